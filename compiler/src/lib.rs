@@ -1,0 +1,1 @@
+//! phidiff's built-in Subzero-style x86-32 back end.

@@ -1,0 +1,1 @@
+//! Turns bytes into a phidiff program and its inputs.

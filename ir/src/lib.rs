@@ -1,0 +1,23 @@
+//! The subset of LLVM IR that phidiff generates, reads and prints.
+//!
+//! A [`Case`] holds a [`Module`] and the calls to try on it. Constants are values like any other,
+//! so every operand is one [`Value`].
+
+mod body;
+mod case;
+mod constant;
+mod instruction;
+mod module;
+mod opcodes;
+mod target;
+mod types;
+
+pub use body::*;
+pub use case::*;
+pub use constant::*;
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use instruction::*;
+pub use module::*;
+pub use opcodes::*;
+pub use target::*;
+pub use types::*;

@@ -1,0 +1,127 @@
+//! A program: its globals, and its functions with their signatures.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use crate::{Align, Body, Initializer, MemoryType, Symbol, Type};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FuncId(u32);
+entity_impl!(FuncId, "@f");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct GlobalId(u32);
+entity_impl!(GlobalId, "@g");
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Module {
+    pub globals: PrimaryMap<GlobalId, Global>,
+    /// Intrinsics are instructions, and are not listed here.
+    pub functions: PrimaryMap<FuncId, Function>,
+}
+
+impl Module {
+    /// The symbol's name, without the `@`.
+    pub fn name(&self, symbol: Symbol) -> &str {
+        match symbol {
+            Symbol::Global(global) => &self.globals[global].name,
+            Symbol::Function(function) => &self.functions[function].name,
+        }
+    }
+
+    pub fn function_named(&self, name: &str) -> Option<FuncId> {
+        self.functions.iter().find(|(_, function)| function.name == name).map(|(id, _)| id)
+    }
+
+    /// The functions that have a body.
+    pub fn bodies(&self) -> impl Iterator<Item = (FuncId, &Body)> {
+        self.functions.iter().filter_map(|(id, function)| Some((id, function.body.as_ref()?)))
+    }
+
+    pub fn instruction_count(&self) -> usize {
+        self.bodies().map(|(_, body)| body.instruction_count()).sum()
+    }
+}
+
+/// Whether other modules can name a symbol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Linkage {
+    #[default]
+    External,
+    Internal,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Global {
+    pub name: String,
+    pub linkage: Linkage,
+    pub ty: MemoryType,
+    /// `None` for a global that is only declared.
+    pub initializer: Option<Initializer>,
+    pub read_only: bool,
+    pub align: Align,
+    pub address_space: u8,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function {
+    pub name: String,
+    pub linkage: Linkage,
+    pub signature: Signature,
+    /// `None` for an outside function, which is only declared.
+    pub body: Option<Body>,
+    /// Attributes that steer code generation but not the run, as LLVM spells them: `optsize`.
+    pub hints: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Signature {
+    pub convention: Convention,
+    pub params: Vec<Param>,
+    pub result: Option<Param>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Convention {
+    #[default]
+    C,
+    /// `fastcc`, which the harness cannot call.
+    Fast,
+    /// `amdgpu_kernel`.
+    Kernel,
+}
+
+/// A parameter or a result.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Param {
+    pub ty: Type,
+    pub extension: Option<Extension>,
+    pub promises: Option<Box<Promises>>,
+}
+
+impl From<Type> for Param {
+    fn from(ty: Type) -> Self {
+        Self { ty, extension: None, promises: None }
+    }
+}
+
+/// `signext` or `zeroext`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Extension {
+    Sign,
+    Zero,
+}
+
+/// What attributes or metadata let the compiler assume about a value.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Promises {
+    /// An undefined or poison value is undefined behaviour.
+    pub no_undef: bool,
+    /// A null pointer becomes poison.
+    pub non_null: bool,
+    /// A misaligned pointer becomes poison.
+    pub align: Align,
+    /// A pointer to fewer bytes than this is undefined behaviour.
+    pub dereferenceable: u64,
+    /// Half-open ranges that may wrap. If there are any, a lane outside them all becomes poison.
+    pub ranges: Vec<(u128, u128)>,
+}

@@ -1,0 +1,147 @@
+//! The machines that code is compiled for, and the sizes that types have on them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{MemoryType, Scalar, Type};
+
+/// A machine that code is compiled for. Its name parses from a triple too.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+)]
+#[serde(try_from = "String", into = "String")]
+pub enum Target {
+    #[strum(to_string = "x86-32")]
+    X86_32,
+    #[strum(to_string = "x86-64")]
+    X86_64,
+    #[strum(to_string = "aarch64")]
+    Aarch64,
+    #[strum(to_string = "riscv64")]
+    Riscv64,
+    #[strum(to_string = "amdgcn")]
+    Amdgcn,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("unknown target `{0}`: use x86-32, x86-64, aarch64, riscv64, amdgcn, or a triple for one")]
+pub struct UnknownTarget(String);
+
+impl std::str::FromStr for Target {
+    type Err = UnknownTarget;
+
+    fn from_str(name: &str) -> Result<Self, UnknownTarget> {
+        match (name, name.split('-').next()) {
+            ("x86-32", _) | (_, Some("i386" | "i486" | "i586" | "i686")) => Ok(Self::X86_32),
+            ("x86-64", _) | (_, Some("x86_64" | "amd64")) => Ok(Self::X86_64),
+            (_, Some("aarch64" | "arm64")) => Ok(Self::Aarch64),
+            (_, Some("riscv64" | "riscv64gc")) => Ok(Self::Riscv64),
+            (_, Some("amdgcn")) => Ok(Self::Amdgcn),
+            _ => Err(UnknownTarget(name.to_owned())),
+        }
+    }
+}
+
+impl TryFrom<String> for Target {
+    type Error = UnknownTarget;
+
+    fn try_from(name: String) -> Result<Self, UnknownTarget> {
+        name.parse()
+    }
+}
+
+impl From<Target> for String {
+    fn from(target: Target) -> Self {
+        target.to_string()
+    }
+}
+
+/// Sizes and alignments are in bytes, and follow LLVM's data layout for the target's ELF triple.
+/// Sizes saturate, so that an absurd type meets a limit instead of wrapping round it.
+impl Target {
+    /// Whether phidiff can execute this target's code. If not, it is only compiled and verified.
+    pub fn runs(self) -> bool {
+        self != Self::Amdgcn
+    }
+
+    pub fn pointer_bits(self) -> u32 {
+        if self == Self::X86_32 { 32 } else { 64 }
+    }
+
+    /// The integer type as wide as a pointer.
+    pub fn pointer_int(self) -> Type {
+        Type::int(self.pointer_bits() as u8)
+    }
+
+    pub fn scalar_bits(self, scalar: Scalar) -> u32 {
+        scalar.fixed_bits().unwrap_or(self.pointer_bits())
+    }
+
+    /// The width of a scalar or vector, with lanes packed bit by bit.
+    pub fn bits(self, ty: Type) -> u32 {
+        self.scalar_bits(ty.element()) * ty.lanes() as u32
+    }
+
+    /// How many bytes a load or store of this type touches.
+    pub fn store_size(self, ty: Type) -> u64 {
+        self.bits(ty).div_ceil(8).into()
+    }
+
+    /// The alignment that an access has when it states none.
+    pub fn value_align(self, ty: Type) -> u64 {
+        let natural = self.store_size(ty).next_power_of_two();
+        match (self, ty) {
+            (Self::X86_32, Type::Scalar(_)) if natural == 8 => 4,
+            (Self::Amdgcn, Type::Scalar(_)) => natural.min(8),
+            _ => natural,
+        }
+    }
+
+    pub fn align(self, ty: &MemoryType) -> u64 {
+        match ty {
+            MemoryType::Value(ty) => self.value_align(*ty),
+            MemoryType::Array(element, _) => self.align(element),
+            MemoryType::Struct { packed: true, .. } => 1,
+            MemoryType::Struct { fields, .. } => {
+                fields.iter().map(|field| self.align(field)).max().unwrap_or(1)
+            }
+        }
+    }
+
+    /// The distance between neighbours in an array of this type.
+    pub fn size(self, ty: &MemoryType) -> u64 {
+        let unpadded = match ty {
+            MemoryType::Value(ty) => self.store_size(*ty),
+            MemoryType::Array(element, length) => self.size(element).saturating_mul(*length),
+            MemoryType::Struct { fields, packed } => {
+                self.field_ranges(fields, *packed).last().map_or(0, |range| range.end)
+            }
+        };
+        round_up(unpadded, self.align(ty))
+    }
+
+    /// The bytes that each field of a struct occupies.
+    pub fn field_ranges(
+        self,
+        fields: &[MemoryType],
+        packed: bool,
+    ) -> impl Iterator<Item = std::ops::Range<u64>> {
+        fields.iter().scan(0, move |end, field| {
+            let start = if packed { *end } else { round_up(*end, self.align(field)) };
+            *end = start.saturating_add(self.size(field));
+            Some(start..*end)
+        })
+    }
+}
+
+fn round_up(size: u64, align: u64) -> u64 {
+    size.checked_next_multiple_of(align).unwrap_or(u64::MAX)
+}

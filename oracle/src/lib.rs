@@ -1,0 +1,1 @@
+//! phidiff's reference interpreter, loader, executors and comparison.

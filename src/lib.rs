@@ -1,0 +1,1 @@
+//! A differential fuzzer for compiler back ends.
