@@ -1,0 +1,135 @@
+//! What phidiff needs of a compiler.
+
+use phidiff_ir::{Case, FeatureSet, Module, Target};
+use phidiff_oracle::{Code, Reference};
+use serde::{Deserialize, Serialize};
+
+/// A compiler under test, set up for one target.
+///
+/// A *configuration* is a string of the compiler's own flags, such as `-O2`.
+pub trait Backend: Send + Sync {
+    /// The compiler and its version, for reports: `LLVM 22.1.0`.
+    fn describe(&self) -> String;
+
+    fn target(&self) -> Target;
+
+    /// What the generator may use.
+    fn features(&self) -> FeatureSet;
+
+    /// The configurations to test when the user names none.
+    fn default_configs(&self) -> Vec<String>;
+
+    /// Compiles each program on its own terms: no result depends on the rest of the batch.
+    ///
+    /// # Errors
+    /// If the compiler cannot be run, or refuses the configuration. What it does to one program is
+    /// that program's [`Compiled`].
+    fn compile(&self, programs: &[Program], config: &str) -> Result<Vec<Compiled>, BackendError>;
+
+    /// How many generated programs it takes to make the cost of starting the compiler small.
+    fn batch_size(&self) -> usize {
+        1
+    }
+
+    /// Whether the compiler runs inside phidiff, which must then watch it for hangs. A compiler
+    /// outside is the back end's to watch.
+    fn runs_in_process(&self) -> bool {
+        true
+    }
+
+    /// Whether `config` holds only known code-generation options, so that it may come from a
+    /// stranger's case file.
+    fn is_harmless(&self, config: &str) -> bool {
+        self.default_configs().iter().any(|known| known == config)
+    }
+
+    /// Finds the part of the compiler that makes wrong code of `program`, by compiling it in other
+    /// ways and asking `is_wrong` about each result.
+    fn blame(
+        &self,
+        _program: Program,
+        _config: &str,
+        _is_wrong: &mut dyn FnMut(&Code) -> bool,
+    ) -> Result<Option<Blame>, BackendError> {
+        Ok(None)
+    }
+
+    /// The program's machine code as text, if the compiler can print it.
+    fn assembly(&self, _program: Program, _config: &str) -> Option<String> {
+        None
+    }
+
+    /// Files that show a finding with the compiler's own tools, without phidiff.
+    fn reproducer(&self, _case: &Case, _reference: &Reference, _config: &str) -> Vec<Attachment> {
+        Vec::new()
+    }
+}
+
+/// A program to compile.
+#[derive(Clone, Copy, Debug)]
+pub struct Program<'a> {
+    pub module: &'a Module,
+    /// The user's file, if `module` was read from one. A compiler that reads text gets this, with
+    /// whatever `module` defines beyond it (wrappers, scratch memory) appended.
+    pub source: Option<&'a str>,
+}
+
+impl<'a> From<&'a Module> for Program<'a> {
+    fn from(module: &'a Module) -> Self {
+        Self { module, source: None }
+    }
+}
+
+/// What a compiler made of one program in one configuration.
+#[derive(Debug)]
+pub enum Compiled {
+    /// Code to run. If the compiler's verifier complained, this was made without it.
+    Code { code: Code, complaint: Option<CompileFailure> },
+    /// On a compile-only target: the compiler's verifier accepted the code.
+    Verified,
+    /// The compiler does not claim to handle the program, for this reason.
+    Unsupported(String),
+    Failed(CompileFailure),
+}
+
+/// A compiler's failure that shows without running any code.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CompileFailure {
+    pub kind: CompileFailureKind,
+    /// The pass that was running, if known.
+    pub pass: Option<String>,
+    /// One line, free of names, numbers and addresses that differ between cases of one bug.
+    pub signature: String,
+    /// What the compiler said, in full.
+    pub output: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CompileFailureKind {
+    Crash,
+    Hang,
+    Verifier,
+}
+
+/// The part of a compiler that is at fault.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blame {
+    /// The pass, named alike for every case of one bug.
+    pub pass: String,
+    /// Flags that switch that pass off in any program when added to the configuration.
+    pub workaround: Option<String>,
+}
+
+/// A file that goes with a finding.
+#[derive(Clone, Debug)]
+pub struct Attachment {
+    /// A plain file name, such as `repro.clif`.
+    pub name: String,
+    pub contents: String,
+}
+
+/// A compiler that is missing, broken or wrongly set up. The message says what to do about it.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BackendError(pub String);
