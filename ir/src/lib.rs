@@ -6,6 +6,7 @@
 mod body;
 mod case;
 mod constant;
+mod features;
 mod instruction;
 mod module;
 mod opcodes;
@@ -16,6 +17,7 @@ pub use body::*;
 pub use case::*;
 pub use constant::*;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use features::*;
 pub use instruction::*;
 pub use module::*;
 pub use opcodes::*;
