@@ -84,7 +84,10 @@ impl<'a> From<&'a Module> for Program<'a> {
 #[derive(Debug)]
 pub enum Compiled {
     /// Code to run. If the compiler's verifier complained, this was made without it.
-    Code { code: Code, complaint: Option<CompileFailure> },
+    Code {
+        code: Code,
+        complaint: Option<CompileFailure>,
+    },
     /// On a compile-only target: the compiler's verifier accepted the code.
     Verified,
     /// The compiler does not claim to handle the program, for this reason.

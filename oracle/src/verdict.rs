@@ -1,0 +1,96 @@
+//! What running compiled code against its reference shows.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verdict {
+    /// Every conclusive call ran as the interpreter says it must.
+    Agrees,
+    /// The first call that did not.
+    Differs(Box<Difference>),
+    /// Nothing can be said about the compiler, for the reason given: the executor cannot be trusted
+    /// with an instruction, say, or the compiler dropped the internal function to be called.
+    Withheld(String),
+    /// The emulator and the processor disagree, as described. This is never a compiler's fault.
+    EmulatorFault(String),
+}
+
+/// One way in which a call's compiled code departs from the reference.
+///
+/// It prints as "`place`: expected `expected`, got `actual`".
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Difference {
+    /// An index into the case's calls.
+    pub call: usize,
+    pub aspect: Aspect,
+    /// What differs, such as "lane 2 of the result" or "byte 5 of @g".
+    pub place: String,
+    pub expected: String,
+    pub actual: String,
+}
+
+/// What a difference is about. It is coarse enough to hold while a case is reduced.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Aspect {
+    Result,
+    Memory,
+    /// The order, callee or arguments of the calls to undefined functions.
+    OutsideCall,
+    /// The code faulted, or did not trap where it must.
+    Fault,
+    /// The code ran far beyond the interpreter's steps.
+    Runaway,
+    /// With the rival's write at some moment, the outcome is none that the interpreter allows.
+    Atomicity,
+    /// A sequentially consistent store or fence lacks its barrier.
+    Barrier,
+    PreservedRegister,
+    /// The stack pointer after the return, or its alignment at an outside call.
+    StackPointer,
+    /// The caller's stack above the arguments.
+    CallerStack,
+    X87Stack,
+    /// The upper bits of a `signext` or `zeroext` value that the convention defines.
+    Extension,
+}
+
+/// The kind of finding that a difference makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum DifferenceKind {
+    WrongCode,
+    /// A broken promise of the calling convention.
+    Abi,
+}
+
+impl Difference {
+    pub fn kind(&self) -> DifferenceKind {
+        match self.aspect {
+            Aspect::Result
+            | Aspect::Memory
+            | Aspect::OutsideCall
+            | Aspect::Fault
+            | Aspect::Runaway
+            | Aspect::Atomicity
+            | Aspect::Barrier => DifferenceKind::WrongCode,
+            Aspect::PreservedRegister
+            | Aspect::StackPointer
+            | Aspect::CallerStack
+            | Aspect::X87Stack
+            | Aspect::Extension => DifferenceKind::Abi,
+        }
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: expected {}, got {}", self.place, self.expected, self.actual)
+    }
+}
