@@ -1,0 +1,101 @@
+//! Tests in this process, under the watchdog.
+
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
+use std::time::Duration;
+
+use phidiff_backends::{BackendError, Blame, CompileFailureKind, Compiled, Program};
+use phidiff_ir::Target;
+use phidiff_oracle::{Code, ExecKind, Executor, Verdict};
+use rustc_hash::FxHashMap;
+
+use super::watchdog::{self, Watch};
+use super::{Outcome, Reach, Stage, Subject, Symptom, Tester};
+
+/// The executors stop runaway code themselves, so this only catches one that is itself stuck.
+const EXECUTOR_PATIENCE: Duration = Duration::from_secs(120);
+/// Blame compiles a program again for each thing that it switches off.
+const COMPILATIONS_FOR_BLAME: u32 = 20;
+
+thread_local! {
+    static EXECUTORS: RefCell<FxHashMap<(Target, ExecKind), Executor>> = RefCell::default();
+}
+
+/// `on_compiled` runs between compiling and executing.
+pub fn test(
+    tester: &Tester,
+    subjects: &[Subject],
+    config: &str,
+    on_compiled: impl FnOnce(),
+) -> Result<Vec<Outcome>, BackendError> {
+    let programs: Vec<_> = subjects.iter().map(|subject| subject.program()).collect();
+    let compiled = tester.clock.time(Stage::Compile, || {
+        let _watch = watch_compiler(tester, &programs, 1);
+        tester.backend.compile(&programs, config)
+    })?;
+    if compiled.len() != subjects.len() {
+        return Err(BackendError("the back end did not give one result for each program".into()));
+    }
+    on_compiled();
+    subjects.iter().zip(compiled).map(|(subject, made)| judge(tester, *subject, made)).collect()
+}
+
+pub fn blame(
+    tester: &Tester,
+    subject: Subject,
+    config: &str,
+) -> Result<Option<Blame>, BackendError> {
+    let _watch = watch_compiler(tester, &[subject.program()], COMPILATIONS_FOR_BLAME);
+    tester.backend.blame(subject.program(), config, &mut |code| {
+        execute(tester, subject, code).is_ok_and(|outcome| !outcome.symptoms.is_empty())
+    })
+}
+
+fn watch_compiler(tester: &Tester, programs: &[Program], times: u32) -> Option<Watch> {
+    tester.backend.runs_in_process().then(|| {
+        let size: usize = programs.iter().map(|program| program.module.instruction_count()).sum();
+        watchdog::watch(tester.backend.patience() * times * (1 + size as u32 / 1000))
+    })
+}
+
+fn judge(tester: &Tester, subject: Subject, compiled: Compiled) -> Result<Outcome, BackendError> {
+    Ok(match compiled {
+        Compiled::Code { code, complaint } => {
+            let mut outcome = execute(tester, subject, &code)?;
+            outcome.symptoms.extend(complaint.map(Symptom::Compiler));
+            outcome
+        }
+        Compiled::Verified => Reach::Verified.into(),
+        Compiled::Unsupported(reason) => Reach::Unsupported(reason).into(),
+        Compiled::Failed(failure) => {
+            let verified = failure.kind == CompileFailureKind::Verifier && !tester.target().runs();
+            let reach = if verified { Reach::Verified } else { Reach::NotCompiled };
+            Outcome { reach, symptoms: vec![Symptom::Compiler(failure)] }
+        }
+    })
+}
+
+fn execute(tester: &Tester, subject: Subject, code: &Code) -> Result<Outcome, BackendError> {
+    if subject.reference.conclusive().next().is_none() {
+        return Ok(Reach::Inconclusive.into());
+    }
+    EXECUTORS.with_borrow_mut(|executors| {
+        let executor = match executors.entry((tester.target(), tester.spec.exec)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(
+                Executor::new(tester.target(), tester.spec.exec)
+                    .map_err(|error| BackendError(error.to_string()))?,
+            ),
+        };
+        let _watch = watchdog::watch(EXECUTOR_PATIENCE);
+        Ok(match tester.clock.time(Stage::Execute, || executor.check(subject.reference, code)) {
+            Ok(Verdict::Agrees) => Reach::Compared.into(),
+            Ok(Verdict::Differs(difference)) => {
+                Outcome { reach: Reach::Compared, symptoms: vec![Symptom::Machine(*difference)] }
+            }
+            Ok(Verdict::Withheld(reason)) => Reach::Unsupported(reason).into(),
+            Ok(Verdict::EmulatorFault(fault)) => Reach::ExecutorFault(fault).into(),
+            Err(error) => Reach::Error(error.to_string()).into(),
+        })
+    })
+}

@@ -1,0 +1,111 @@
+//! Takes interpreted cases through compile, load, execute and compare.
+
+mod local;
+mod outcome;
+pub mod probe;
+mod stages;
+pub(crate) mod watchdog;
+
+use std::sync::Arc;
+
+pub use outcome::*;
+use phidiff_backends::{Backend, BackendError, BackendSpec, Blame, Program};
+use phidiff_ir::Target;
+use phidiff_oracle::Reference;
+pub use stages::{Stage, StageClock, StageSeconds};
+
+/// A case to test, with the interpreter's judgement of it.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub reference: &'a Reference<'a>,
+    /// The user's file, if the case was read from one.
+    pub source: Option<&'a str>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn program(self) -> Program<'a> {
+        Program { module: &self.reference.case.module, source: self.source }
+    }
+}
+
+impl<'a> From<&'a Reference<'a>> for Subject<'a> {
+    fn from(reference: &'a Reference<'a>) -> Self {
+        Self { reference, source: None }
+    }
+}
+
+/// One back end and one kind of executor. Threads share it, and each keeps its own executor.
+#[derive(Clone)]
+pub struct Tester {
+    spec: BackendSpec,
+    backend: Arc<dyn Backend>,
+    clock: Arc<StageClock>,
+    /// Whether each test runs in a process of its own, where an abort or a hang is an outcome.
+    isolated: bool,
+}
+
+impl Tester {
+    /// Opens one of phidiff's own back ends.
+    pub fn open(spec: &BackendSpec) -> Result<Self, BackendError> {
+        Ok(Self::new(spec.clone(), spec.open()?))
+    }
+
+    /// `spec` must be what `backend` was made from.
+    pub fn new(spec: BackendSpec, backend: Box<dyn Backend>) -> Self {
+        Self { spec, backend: backend.into(), clock: Arc::default(), isolated: false }
+    }
+
+    /// Only the command may isolate, because the other process is the command again.
+    pub fn isolated(&self, isolated: bool) -> Self {
+        Self { isolated, ..self.clone() }
+    }
+
+    pub fn spec(&self) -> &BackendSpec {
+        &self.spec
+    }
+
+    pub fn backend(&self) -> &dyn Backend {
+        &*self.backend
+    }
+
+    pub fn target(&self) -> Target {
+        self.backend.target()
+    }
+
+    pub fn clock(&self) -> &StageClock {
+        &self.clock
+    }
+
+    /// The outcome of each subject in one configuration. The subjects are compiled as one batch.
+    pub fn test(&self, subjects: &[Subject], config: &str) -> Result<Vec<Outcome>, BackendError> {
+        if self.isolated {
+            subjects.iter().map(|subject| probe::test(self, *subject, config)).collect()
+        } else {
+            local::test(self, subjects, config, || {})
+        }
+    }
+
+    /// For each subject, its outcome in each configuration.
+    pub fn test_all(
+        &self,
+        subjects: &[Subject],
+        configs: &[String],
+    ) -> Result<Vec<Vec<Outcome>>, BackendError> {
+        let mut rows = vec![Vec::with_capacity(configs.len()); subjects.len()];
+        for config in configs {
+            for (row, outcome) in rows.iter_mut().zip(self.test(subjects, config)?) {
+                row.push(outcome);
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Asks the back end which of its parts makes `subject` differ in `config`.
+    pub fn blame(&self, subject: Subject, config: &str) -> Result<Option<Blame>, BackendError> {
+        if self.isolated {
+            probe::blame(self, subject, config)
+        } else {
+            local::blame(self, subject, config)
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Tests in a process of their own, where an abort or a hang can be pinned on one case.
+//!
+//! The probe is the command again. It reads one [`Request`] a line and answers with [`Reply`] lines.
+
+use std::cell::RefCell;
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+
+use phidiff_backends::{BackendError, BackendSpec, Blame, CompileFailure, CompileFailureKind};
+use phidiff_oracle::Reference;
+use serde::{Deserialize, Serialize};
+
+use super::{Outcome, Reach, Subject, Symptom, Tester, local, watchdog};
+
+/// The hidden subcommand that runs [`serve`].
+pub const SUBCOMMAND: &str = "probe";
+/// Starts each reply, since a compiler in the probe may print to standard output too.
+const REPLY_MARK: &str = "\u{1e}phidiff ";
+
+#[derive(Serialize, Deserialize)]
+struct Request {
+    question: Question,
+    spec: BackendSpec,
+    case: String,
+    source: Option<String>,
+    config: String,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Question {
+    Test,
+    Blame,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Reply {
+    /// The request is understood, so a death from here on is the compiler's.
+    Compiling,
+    /// A death from here on is the executor's.
+    Executing,
+    Tested(Outcome),
+    Blamed(Option<Blame>),
+    Failed(String),
+}
+
+/// The last reply, and the probe's death if it came next.
+type Answer = (Option<Reply>, Option<Death>);
+
+struct Death {
+    status: ExitStatus,
+    last_words: String,
+}
+
+struct Probe {
+    child: Child,
+    requests: ChildStdin,
+    replies: BufReader<ChildStdout>,
+    errors: std::fs::File,
+}
+
+thread_local! {
+    static PROBE: RefCell<Option<Probe>> = const { RefCell::new(None) };
+}
+
+pub fn test(tester: &Tester, subject: Subject, config: &str) -> Result<Outcome, BackendError> {
+    match ask(Question::Test, tester, subject, config)? {
+        (Some(Reply::Tested(outcome)), _) => Ok(outcome),
+        (Some(Reply::Compiling), Some(death)) => Ok(Outcome {
+            reach: Reach::NotCompiled,
+            symptoms: vec![Symptom::Compiler(death.into_failure("the compiler"))],
+        }),
+        (Some(Reply::Executing), Some(death)) => {
+            Ok(Reach::ExecutorFault(death.into_failure("the executor").signature).into())
+        }
+        other => Err(unexpected(other)),
+    }
+}
+
+pub fn blame(
+    tester: &Tester,
+    subject: Subject,
+    config: &str,
+) -> Result<Option<Blame>, BackendError> {
+    match ask(Question::Blame, tester, subject, config)? {
+        (Some(Reply::Blamed(blame)), _) => Ok(blame),
+        (Some(Reply::Compiling), Some(_)) => Ok(None),
+        other => Err(unexpected(other)),
+    }
+}
+
+fn unexpected(answer: Answer) -> BackendError {
+    BackendError(match answer {
+        (Some(Reply::Failed(message)), _) => message,
+        (_, Some(death)) => format!("a test process died ({}): {}", death.status, death.last_words),
+        (_, None) => "a test process answered another question".to_owned(),
+    })
+}
+
+fn ask(
+    question: Question,
+    tester: &Tester,
+    subject: Subject,
+    config: &str,
+) -> Result<Answer, BackendError> {
+    let request = Request {
+        question,
+        spec: tester.spec.clone(),
+        case: subject.reference.case.to_string(),
+        source: subject.source.map(str::to_owned),
+        config: config.to_owned(),
+    };
+    let exchange = || {
+        let probe = PROBE.take().map_or_else(Probe::start, Ok)?;
+        probe.exchange(&request)
+    };
+    // Someone else's signal, or the kernel's for lack of memory, need not be about this case.
+    let killed = |death: &Death| matches!(death.status.signal(), Some(1 | 2 | 9 | 15));
+    let answer = match exchange() {
+        Ok((_, Some(death))) if killed(&death) => exchange(),
+        answer => answer,
+    };
+    answer.map_err(|error| BackendError(format!("cannot run a test process: {error}")))
+}
+
+impl Probe {
+    fn start() -> io::Result<Self> {
+        let errors = tempfile::tempfile()?;
+        let mut child = Command::new(crate::supervisor::THIS_PROGRAM)
+            .arg(SUBCOMMAND)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(errors.try_clone()?)
+            .spawn()?;
+        let requests = child.stdin.take().expect("piped above");
+        let replies = BufReader::new(child.stdout.take().expect("piped above"));
+        Ok(Self { child, requests, replies, errors })
+    }
+
+    /// A probe that survives is kept for the thread's next request.
+    fn exchange(mut self, request: &Request) -> io::Result<Answer> {
+        self.errors.set_len(0)?;
+        self.errors.rewind()?;
+        // If the probe is dead, reading says so.
+        let _ = self.requests.write_all((serde_json::to_string(request)? + "\n").as_bytes());
+        let mut last = None;
+        let mut line = Vec::new();
+        while self.replies.read_until(b'\n', &mut line)? > 0 {
+            if let Some((_, reply)) = String::from_utf8_lossy(&line).split_once(REPLY_MARK) {
+                last = serde_json::from_str(reply).ok();
+                if !matches!(last, Some(Reply::Compiling | Reply::Executing)) {
+                    PROBE.set(Some(self));
+                    return Ok((last, None));
+                }
+            }
+            line.clear();
+        }
+        let status = self.child.wait()?;
+        let mut last_words = Vec::new();
+        self.errors.rewind()?;
+        self.errors.take(1 << 16).read_to_end(&mut last_words)?;
+        Ok((last, Some(Death { status, last_words: String::from_utf8_lossy(&last_words).into() })))
+    }
+}
+
+impl Death {
+    fn into_failure(self, who: &str) -> CompileFailure {
+        // Which of time and memory runs out first depends on the machine, so they are one symptom.
+        let exhausted = self.status.code() == Some(watchdog::GAVE_UP)
+            || self.status.signal() == Some(9)
+            || self.last_words.contains("memory allocation of");
+        let (kind, signature) = if exhausted {
+            (CompileFailureKind::Hang, format!("{who} runs out of time or memory"))
+        } else if self.last_words.contains("overflowed its stack") {
+            (CompileFailureKind::Crash, format!("{who} overflows its stack"))
+        } else {
+            let cause = self.status.to_string().replace(" (core dumped)", "");
+            (CompileFailureKind::Crash, format!("{who} ends its process ({cause})"))
+        };
+        CompileFailure { kind, pass: None, signature, output: self.last_words }
+    }
+}
+
+/// Answers requests until standard input ends.
+pub fn serve(open: &dyn Fn(&BackendSpec) -> Result<Tester, BackendError>) -> anyhow::Result<()> {
+    watchdog::start();
+    let mut current: Option<Tester> = None;
+    for line in io::stdin().lines() {
+        let request: Request = serde_json::from_str(&line?)?;
+        let tester = match current.take() {
+            Some(tester) if tester.spec == request.spec => tester,
+            _ => open(&request.spec)?,
+        };
+        send(&answer(&tester, &request).unwrap_or_else(|error| Reply::Failed(error.to_string())));
+        current = Some(tester);
+    }
+    Ok(())
+}
+
+fn answer(tester: &Tester, request: &Request) -> anyhow::Result<Reply> {
+    let case = phidiff_ir::parse(&request.case)?.case;
+    let reference = Reference::new(&case, tester.target())?;
+    let subject = Subject { reference: &reference, source: request.source.as_deref() };
+    send(&Reply::Compiling);
+    Ok(match request.question {
+        Question::Test => {
+            let executing = || send(&Reply::Executing);
+            Reply::Tested(local::test(tester, &[subject], &request.config, executing)?.remove(0))
+        }
+        Question::Blame => Reply::Blamed(local::blame(tester, subject, &request.config)?),
+    })
+}
+
+fn send(reply: &Reply) {
+    println!("{REPLY_MARK}{}", serde_json::to_string(reply).expect("replies are plain data"));
+}
