@@ -1,0 +1,79 @@
+//! What one call does that can be seen from outside.
+
+use phidiff_ir::FuncId;
+use smallvec::SmallVec;
+
+use super::{Coverage, MemoryImage, RunValue};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    Returned(Option<RunValue>),
+    /// The program reached `llvm.trap`.
+    Trapped,
+}
+
+/// A call to a function that is only declared. It returns
+/// [`outside_result`](super::outside_result) of its position in the run's list.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OutsideCall {
+    pub function: FuncId,
+    pub args: SmallVec<[RunValue; 1]>,
+}
+
+/// All that is observed of a call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    pub ending: Ending,
+    /// `None` after a trap, because a compiler may drop the stores before one.
+    pub memory: Option<MemoryImage>,
+    pub outside_calls: Vec<OutsideCall>,
+}
+
+impl Outcome {
+    pub fn result(&self) -> Option<&RunValue> {
+        match &self.ending {
+            Ending::Returned(result) => result.as_ref(),
+            Ending::Trapped => None,
+        }
+    }
+
+    /// Whether there is more to compare than that the call returns and harms nothing.
+    pub fn observes_anything(&self) -> bool {
+        self.result().is_some_and(RunValue::is_compared)
+            || !self.outside_calls.is_empty()
+            || self.memory.as_ref().is_none_or(MemoryImage::has_defined_change)
+    }
+}
+
+/// An executed instruction that needs a full barrier on x86.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Barrier {
+    pub kind: BarrierKind,
+    /// How many outside calls came before it.
+    pub outside_calls: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BarrierKind {
+    /// A `seq_cst` store to this address in a global.
+    Store(u64),
+    /// A `seq_cst` fence.
+    Fence,
+}
+
+/// A conclusive call.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub outcome: Outcome,
+    pub steps: u64,
+    /// An estimate of the most stack in use. Compiled code may need a few times as much.
+    pub stack_bytes: u64,
+    pub coverage: Coverage,
+    /// In the order of execution.
+    pub barriers: Vec<Barrier>,
+    /// One run for each place between instructions at which the case's rival can write, the last
+    /// being after the call's final access. Empty if the call is not to be run against the rival:
+    /// there is none, the call leaves its cell alone or uses it other than atomically at its
+    /// width, or some place makes the call inconclusive.
+    pub rival_runs: Vec<Run>,
+}
