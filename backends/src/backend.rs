@@ -1,5 +1,8 @@
 //! What phidiff needs of a compiler.
 
+use std::path::Path;
+use std::time::Duration;
+
 use phidiff_ir::{Case, FeatureSet, Module, Target};
 use phidiff_oracle::{Code, Reference};
 use serde::{Deserialize, Serialize};
@@ -35,6 +38,17 @@ pub trait Backend: Send + Sync {
     /// outside is the back end's to watch.
     fn runs_in_process(&self) -> bool {
         true
+    }
+
+    /// The processor time, for each thousand instructions, past which a compiler in process hangs.
+    fn patience(&self) -> Duration {
+        Duration::from_secs(10)
+    }
+
+    /// The compiler's file, if it is not part of this program. A campaign resumes only while that
+    /// file is unchanged.
+    fn executable(&self) -> Option<&Path> {
+        None
     }
 
     /// Whether `config` holds only known code-generation options, so that it may come from a
