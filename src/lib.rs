@@ -1,4 +1,1 @@
 //! A differential fuzzer for compiler back ends.
-
-pub mod supervisor;
-pub mod tester;
