@@ -21,6 +21,8 @@ pub enum Unsupported {
     LibraryFunction(String),
     #[error("@{0} has the name of a C library function, so a compiler may not call this one")]
     LibraryName(String),
+    #[error("@{0} is only declared, and its signature has no stable calling convention")]
+    OutsideSignature(String),
     #[error("@{0} has a lifetime marker on something that is not an alloca")]
     LifetimeMarker(String),
     #[error("@{0} is an amdgcn kernel or uses its intrinsics, and kernels are never run")]
