@@ -2,12 +2,71 @@
 
 use std::ops::Range;
 
-/// Where the memory map may put globals, with their padding.
-pub const GLOBAL_ADDRESSES: Range<u64> = 0x1000_0000..0x2000_0000;
-
-/// The most bytes of `alloca` that the interpreter may have live at once. The machine's stack is
-/// several times as large, to leave room for spills.
-pub const MAX_ALLOCA_BYTES: u64 = 8 << 20;
+use crate::GLOBALS_BASE;
 
 /// The deepest nesting of calls that the interpreter may follow.
 pub const MAX_CALL_DEPTH: usize = 1000;
+
+pub const PAGE: u64 = 4096;
+
+/// The globals, followed by whatever other writable data the code has.
+pub const DATA: Range<u64> = GLOBALS_BASE..GLOBALS_BASE + (32 << 20);
+
+/// Control comes back to the harness by arriving at one of these addresses. See [`Exit`].
+pub const EXITS: Range<u64> = DATA.end + (16 << 20)..CODE.start;
+
+/// Instructions, then constants. An aarch64 call reaches [`EXITS`] from anywhere in here.
+pub const CODE: Range<u64> = GLOBALS_BASE + (49 << 20)..GLOBALS_BASE + (112 << 20);
+
+/// Sixteen times what the interpreter allows, to leave room for spills and alignment.
+pub const STACK: Range<u64> = GLOBALS_BASE + (192 << 20)..GLOBALS_BASE + (256 << 20);
+
+/// Everything, with the unmapped gaps.
+pub const GUEST: Range<u64> = DATA.start..STACK.end + PAGE;
+
+/// The distance between exits, which leaves room for one instruction.
+pub const EXIT_STRIDE: u64 = 8;
+
+/// The exits before the first outside function's.
+const RESERVED_EXITS: u64 = 1024;
+
+/// A place where compiled code leaves for the harness.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// The return address of the call under test.
+    Return,
+    /// A run-time library function, by its index in the library.
+    Library(usize),
+    /// A function that is only declared, by its index in the module.
+    Outside(usize),
+}
+
+impl Exit {
+    pub fn address(self) -> u64 {
+        let slot = match self {
+            Self::Return => 0,
+            Self::Library(index) => 1 + index as u64,
+            Self::Outside(index) => RESERVED_EXITS + index as u64,
+        };
+        EXITS.start + slot * EXIT_STRIDE
+    }
+
+    pub fn at(address: u64) -> Option<Self> {
+        if !EXITS.contains(&address) || !address.is_multiple_of(EXIT_STRIDE) {
+            return None;
+        }
+        Some(match (address - EXITS.start) / EXIT_STRIDE {
+            0 => Self::Return,
+            slot @ 1..RESERVED_EXITS => Self::Library(slot as usize - 1),
+            slot => Self::Outside((slot - RESERVED_EXITS) as usize),
+        })
+    }
+}
+
+pub fn size(range: &Range<u64>) -> usize {
+    (range.end - range.start) as usize
+}
+
+pub fn page_of(address: u64) -> u64 {
+    address & !(PAGE - 1)
+}

@@ -1,8 +1,8 @@
 //! Reads an ELF relocatable object into [`Code`].
 
 use object::{
-    Architecture, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags,
-    RelocationTarget, SymbolSection,
+    Architecture, FileFlags, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags,
+    RelocationTarget, SymbolSection, elf,
 };
 use phidiff_ir::Target;
 
@@ -20,6 +20,8 @@ pub enum BadObject {
     Linked,
     #[error("the object holds code for {found:?}, not for {expected}")]
     WrongMachine { expected: Target, found: Architecture },
+    #[error("the object does not follow the lp64d convention; compile with -target-abi=lp64d")]
+    FloatConvention,
     #[error("the object has more than {} MiB of zero-filled data", MAX_ZERO_BYTES >> 20)]
     TooLarge,
     #[error("the relocation at {section}+{offset:#x} is malformed")]
@@ -56,6 +58,11 @@ fn check_header(file: &object::File, expected: Target) -> Result<(), BadObject> 
     );
     if !matches || !file.is_little_endian() {
         return Err(BadObject::WrongMachine { expected, found });
+    }
+    if let (Target::Riscv64, FileFlags::Elf { e_flags, .. }) = (expected, file.flags())
+        && e_flags.0 & elf::EF_RISCV_FLOAT_ABI != elf::EF_RISCV_FLOAT_ABI_DOUBLE.0
+    {
+        return Err(BadObject::FloatConvention);
     }
     if file.kind() == ObjectKind::Relocatable { Ok(()) } else { Err(BadObject::Linked) }
 }

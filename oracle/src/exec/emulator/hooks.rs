@@ -1,0 +1,154 @@
+//! What the harness does from inside a run: granting pages, counting blocks, and noting faults.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use phidiff_ir::Target;
+use unicorn_engine::{MemType, Prot, TlbEntry, uc_error};
+
+use super::Uc;
+use super::blocks::Blocks;
+use super::rival::Rival;
+use super::x86_aids::{self, UpperHalf};
+use crate::address_space::{CODE, page_of};
+use crate::exec::{Cause, Fault, GuestMemory, x86};
+use crate::loader::Image;
+use crate::targets::Isa;
+
+/// The state that the hooks share with the emulator.
+pub struct Watch {
+    isa: &'static Isa,
+    memory: Rc<GuestMemory>,
+    pub blocks: Blocks,
+    budget: u64,
+    pub instructions: u64,
+    pub barriers: u64,
+    pub rival: Option<Rival>,
+    /// What to put back before the next instruction.
+    upper_half: Option<UpperHalf>,
+    /// Why the run ended, and where if unicorn's program counter will not say.
+    pub stop: Option<(Fault, Option<u64>)>,
+}
+
+pub fn install(unicorn: &mut Uc<'static>, watch: &Rc<RefCell<Watch>>) -> Result<(), uc_error> {
+    // A range that ends before it starts is the whole address space.
+    let shared = Rc::clone(watch);
+    unicorn.add_tlb_hook(1, 0, move |_, page, kind| shared.borrow_mut().grant(page, kind))?;
+    let shared = Rc::clone(watch);
+    unicorn.add_block_hook(1, 0, move |unicorn, address, size| {
+        shared.borrow_mut().block(unicorn, address, size);
+    })?;
+    let shared = Rc::clone(watch);
+    unicorn.add_intr_hook(move |unicorn, number| shared.borrow_mut().exception(unicorn, number))?;
+    Ok(())
+}
+
+impl Watch {
+    pub fn new(isa: &'static Isa, memory: Rc<GuestMemory>) -> Self {
+        Self {
+            isa,
+            memory,
+            blocks: Blocks::new(isa),
+            budget: 0,
+            instructions: 0,
+            barriers: 0,
+            rival: None,
+            upper_half: None,
+            stop: None,
+        }
+    }
+
+    /// Returns the addresses of the instructions that need a hook.
+    pub fn load(&mut self, image: &Image) -> Vec<u64> {
+        self.instructions = 0;
+        self.rival = None;
+        self.blocks.load(image)
+    }
+
+    pub fn start(&mut self, budget: u64) {
+        self.budget = budget;
+        self.upper_half = None;
+        self.stop = None;
+        if let Some(rival) = &mut self.rival {
+            rival.restart();
+        }
+    }
+
+    fn grant(&mut self, page: u64, kind: MemType) -> Option<TlbEntry> {
+        let text = self.blocks.text();
+        let perms = match page {
+            _ if (page_of(text.start)..text.end).contains(&page) => Prot::READ | Prot::EXEC,
+            _ if CODE.contains(&page) => Prot::READ,
+            _ if self.memory.is_writable(page) => Prot::READ | Prot::WRITE,
+            _ => Prot::NONE,
+        };
+        let (needed, cause) = match kind {
+            MemType::FETCH => (Prot::EXEC, Cause::Fetch),
+            MemType::WRITE => (Prot::WRITE, Cause::Write),
+            _ => (Prot::READ, Cause::Read),
+        };
+        if perms & needed == needed {
+            return Some(TlbEntry { paddr: page, perms });
+        }
+        self.stop.get_or_insert((Fault { cause, page }, None));
+        None
+    }
+
+    fn halt(&mut self, unicorn: &mut Uc, cause: Cause, pc: u64) {
+        self.stop.get_or_insert((cause.into(), Some(pc)));
+        unicorn.emu_stop().expect("a running engine can be stopped");
+    }
+
+    fn block(&mut self, unicorn: &mut Uc, address: u64, size: u32) {
+        if self.budget == 0 {
+            return self.halt(unicorn, Cause::Runaway, address);
+        }
+        self.budget -= 1;
+        let (block, operands) = self.blocks.at(address, size);
+        self.instructions += u64::from(block.instructions);
+        self.barriers += u64::from(block.barriers);
+        let misaligned =
+            operands.iter().find(|user| x86_aids::is_misaligned(self.isa, unicorn, user));
+        let stop = block.stop.or(misaligned.map(|user| (Cause::Protection, user.ip())));
+        if let Some((cause, pc)) = stop {
+            self.halt(unicorn, cause, pc);
+        }
+    }
+
+    /// Runs before an x86 instruction that needs help, or that follows one.
+    pub fn instruction(&mut self, unicorn: &mut Uc, address: u64) {
+        if let Some(upper_half) = self.upper_half.take() {
+            upper_half.restore(unicorn);
+        }
+        let Some(instruction) = self.blocks.aided(address) else { return };
+        if x86::needs_alignment(instruction)
+            && x86_aids::is_misaligned(self.isa, unicorn, instruction)
+        {
+            return self.halt(unicorn, Cause::Protection, address);
+        }
+        self.upper_half = UpperHalf::at_risk(self.isa, unicorn, &self.memory, instruction);
+    }
+
+    fn exception(&mut self, unicorn: &mut Uc, number: u32) {
+        let pc = unicorn.pc_read().expect("unicorn knows the program counter");
+        let (cause, pc) = match (self.isa.target, number) {
+            // unicorn has already stepped over the instruction.
+            (Target::Riscv64, 2) => (Cause::Instruction, pc.wrapping_sub(4)),
+            (Target::Riscv64, _) => (Cause::Protection, pc.wrapping_sub(4)),
+            (Target::Aarch64, 1 | 7) => (Cause::Instruction, pc),
+            (Target::X86_32 | Target::X86_64, 0) => (Cause::Division, pc),
+            _ => (Cause::Protection, pc),
+        };
+        self.halt(unicorn, cause, pc);
+    }
+
+    /// Runs before a read or write near the rival's cell.
+    pub fn access(&mut self, unicorn: &Uc, kind: MemType, bytes: Range<u64>) {
+        let Some(rival) = &mut self.rival else { return };
+        let pc = unicorn.pc_read().expect("unicorn knows the program counter");
+        // Elsewhere, every instruction that both reads and writes is atomic.
+        let is_locked = || !self.isa.is_x86() || x86::is_locked(&self.blocks.decode(pc));
+        rival.before_access(&self.memory, pc, kind == MemType::WRITE, bytes, is_locked);
+    }
+}

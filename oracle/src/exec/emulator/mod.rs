@@ -1,0 +1,232 @@
+//! The unicorn executor.
+//!
+//! Translating code costs a hundred times as much as running it, so one engine serves all the
+//! programs of a thread, and a hook goes only where one is needed.
+
+mod blocks;
+mod hooks;
+mod rival;
+mod transfer;
+mod x86_aids;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use phidiff_ir::Target;
+use unicorn_engine::{Context, ControlType, HookType, Prot, TlbType, UcHookId, Unicorn, uc_error};
+
+use self::hooks::Watch;
+pub use self::rival::RivalWrite;
+use self::transfer::Transfer;
+use super::memory::replace_code;
+use super::player::{self, Processor, Stage};
+use super::registers::Registers;
+use super::script::Step;
+use super::{Cause, Engine, ExecError, Fault, GuestMemory, Played};
+use crate::address_space::{CODE, DATA, EXITS, PAGE, STACK, size};
+use crate::loader::Image;
+use crate::targets::Isa;
+
+/// The crate's 2.1.5 calls itself 2.1.4.
+const LEAST_VERSION: [u8; 3] = [2, 1, 4];
+
+/// As fast as unicorn's default of 1 GiB.
+const TRANSLATION_BUFFER: u32 = 16 << 20;
+
+type Uc<'a> = Unicorn<'a, ()>;
+
+pub struct Emulator {
+    // The engine points into the guest's memory, so it must be dropped first.
+    unicorn: Uc<'static>,
+    isa: &'static Isa,
+    memory: Rc<GuestMemory>,
+    watch: Rc<RefCell<Watch>>,
+    clean_state: Context,
+    transfer: Transfer,
+    /// The hooks that serve only the loaded program.
+    program_hooks: Vec<UcHookId>,
+    code_size: usize,
+    snapshots: Vec<u8>,
+}
+
+impl Emulator {
+    pub fn new(isa: &'static Isa) -> Result<Self, ExecError> {
+        check_version()?;
+        let memory = Rc::new(GuestMemory::new(0).map_err(ExecError::Memory)?);
+        let mut unicorn = open(isa)?;
+        let data = Prot::READ | Prot::WRITE;
+        for (region, access) in [(DATA, data), (STACK, data), (CODE, Prot::READ | Prot::EXEC)] {
+            let host = memory.host_address(region.start).cast();
+            // SAFETY: the memory outlives the engine, which reaches only the pages that the TLB
+            // hook grants. Those are open, and stay so until the TLB is next flushed.
+            unsafe { unicorn.mem_map_ptr(region.start, size(&region) as u64, access, host) }?;
+        }
+        let watch = Rc::new(RefCell::new(Watch::new(isa, Rc::clone(&memory))));
+        hooks::install(&mut unicorn, &watch)?;
+        Ok(Self {
+            clean_state: unicorn.context_init()?,
+            unicorn,
+            isa,
+            memory,
+            watch,
+            transfer: Transfer::new(isa),
+            program_hooks: Vec::new(),
+            code_size: 0,
+            snapshots: Vec::new(),
+        })
+    }
+
+    /// How many instructions have run since the program was loaded.
+    pub fn instruction_count(&self) -> u64 {
+        self.watch.borrow().instructions
+    }
+
+    /// Lets a rival write to these bytes. It must come between loading and the first run, and it
+    /// slows every access that the program makes.
+    pub fn watch_cell(&mut self, address: u64, size: usize) -> Result<(), ExecError> {
+        let watch = Rc::clone(&self.watch);
+        // A hook sees an access by its first byte, and none is wider than 8.
+        let (first, last) = (address - 7, address + size as u64 - 1);
+        let kinds = HookType::MEM_READ | HookType::MEM_WRITE;
+        let hook = self.unicorn.add_mem_hook(
+            kinds,
+            first,
+            last,
+            move |unicorn, kind, start, size, _| {
+                watch.borrow_mut().access(unicorn, kind, start..start + size as u64);
+                true
+            },
+        )?;
+        self.program_hooks.push(hook);
+        Ok(())
+    }
+
+    /// Sets what the rival does in the runs that follow.
+    pub fn set_rival(&mut self, write: Option<RivalWrite>) {
+        self.watch.borrow_mut().rival = write.map(rival::Rival::new);
+    }
+
+    /// At how many moments of the last run the rival could have written.
+    pub fn rival_moments(&self) -> usize {
+        self.watch.borrow().rival.as_ref().map_or(0, |rival| rival.moments)
+    }
+
+    fn unload(&mut self) -> Result<(), uc_error> {
+        for hook in self.program_hooks.drain(..) {
+            self.unicorn.remove_hook(hook)?;
+        }
+        let text = self.watch.borrow().blocks.text();
+        if text.is_empty() { Ok(()) } else { self.unicorn.ctl_remove_cache(text.start, text.end) }
+    }
+
+    fn run(&mut self, registers: &mut Registers) -> Result<(), Fault> {
+        self.transfer.give(&self.unicorn, registers);
+        // Exits cannot be fetched from, so even a good run ends in an error.
+        let ending = self.unicorn.emu_start(registers.pc, 0, 0, 0);
+        self.transfer.take(&self.unicorn, registers);
+        let stop = self.watch.borrow_mut().stop.take();
+        match (stop, ending) {
+            (Some((fault, pc)), _) => {
+                registers.pc = pc.unwrap_or(registers.pc);
+                if fault.cause == Cause::Fetch && EXITS.contains(&registers.pc) {
+                    Ok(())
+                } else {
+                    Err(fault)
+                }
+            }
+            (None, Ok(())) if registers.pc == 0 => Err(Cause::Fetch.into()),
+            (None, Ok(())) if self.isa.target != Target::Riscv64 => Err(Cause::Protection.into()),
+            (None, _) => Err(Cause::Instruction.into()),
+        }
+    }
+}
+
+impl Engine for Emulator {
+    fn load(&mut self, image: &Image) -> Result<(), ExecError> {
+        self.unload()?;
+        self.memory.resize(image.data.len()).map_err(ExecError::Memory)?;
+        // SAFETY: the guest's code region is open for writing, and the engine is stopped.
+        unsafe { replace_code(self.memory.host_address(CODE.start), self.code_size, &image.code) };
+        self.code_size = image.code.len();
+        self.unicorn.ctl_flush_tlb()?;
+        let aided = self.watch.borrow_mut().load(image);
+        for address in aided {
+            let watch = Rc::clone(&self.watch);
+            let hook =
+                self.unicorn.add_code_hook(address, address, move |unicorn, address, _| {
+                    watch.borrow_mut().instruction(unicorn, address);
+                })?;
+            self.program_hooks.push(hook);
+        }
+        Ok(())
+    }
+
+    fn play(
+        &mut self,
+        image: &Image,
+        steps: &[Step],
+        snapshots: usize,
+    ) -> Result<Played<'_>, ExecError> {
+        let mut buffer = std::mem::take(&mut self.snapshots);
+        buffer.resize(snapshots * image.data.len(), 0);
+        let memory = Rc::clone(&self.memory);
+        let stage = Stage { isa: self.isa, memory: &memory, data: &image.data };
+        let miss = player::play(self, stage, steps, &mut buffer).err();
+        self.snapshots = buffer;
+        Ok((miss, &self.snapshots))
+    }
+}
+
+impl Processor for Emulator {
+    fn start(&mut self, budget: u64) {
+        // The state that a fault leaves would otherwise hide later faults.
+        self.unicorn.context_restore(&self.clean_state).expect("the context is this engine's");
+        self.watch.borrow_mut().start(budget);
+    }
+
+    fn resume(&mut self, registers: &mut Registers) -> Result<(), Fault> {
+        let lethal = self.watch.borrow().blocks.lethal;
+        if let Some(address) = lethal {
+            registers.pc = address;
+            return Err(Cause::Unfit.into());
+        }
+        self.run(registers)
+    }
+
+    fn take_barriers(&mut self) -> Option<u64> {
+        Some(std::mem::take(&mut self.watch.borrow_mut().barriers))
+    }
+}
+
+/// The crate links whichever unicorn 2 pkg-config finds.
+fn check_version() -> Result<(), ExecError> {
+    // SAFETY: the function takes null pointers to mean that only its result is wanted.
+    let version = unsafe { unicorn_engine::uc_version(std::ptr::null_mut(), std::ptr::null_mut()) };
+    let [major, minor, patch, _] = version.to_be_bytes();
+    if [major, minor, patch] < LEAST_VERSION {
+        return Err(ExecError::OldUnicorn(format!("{major}.{minor}.{patch}")));
+    }
+    Ok(())
+}
+
+fn open(isa: &Isa) -> Result<Uc<'static>, uc_error> {
+    let model = &isa.unicorn;
+    let mut unicorn = Unicorn::new(model.arch, model.mode)?;
+    // The crate has no wrapper for this control.
+    let control = ControlType(ControlType::TCG_BUFFER_SIZE.0 | ControlType::IO_WRITE.0);
+    // SAFETY: the engine is live, and this control takes one `u32`.
+    Result::from(unsafe {
+        unicorn_engine::uc_ctl(unicorn.get_handle(), control, TRANSLATION_BUFFER)
+    })?;
+    if let Some(cpu) = model.cpu {
+        unicorn.ctl_set_cpu_model(cpu)?;
+    }
+    if isa.target == Target::Aarch64 {
+        unicorn.ctl_set_page_size(PAGE as u32)?;
+    }
+    unicorn.ctl_set_tlb_type(TlbType::VIRTUAL)?;
+    for (register, value) in model.initial_state {
+        unicorn.reg_write(*register, *value)?;
+    }
+    Ok(unicorn)
+}

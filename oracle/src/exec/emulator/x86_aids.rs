@@ -1,0 +1,210 @@
+//! Makes up for what unicorn omits or gets wrong in x86 instructions that compilers really use.
+
+use iced_x86::{
+    Instruction, InstructionInfoFactory, InstructionInfoOptions, Mnemonic, OpAccess, OpKind,
+    Register, RflagsBits,
+};
+use phidiff_ir::Target;
+use smallvec::SmallVec;
+
+use super::Uc;
+use crate::exec::{GuestMemory, x86};
+use crate::targets::Isa;
+
+/// Whether unicorn aborts the process on translating this instruction, which is invalid.
+pub fn is_lethal(instruction: &Instruction) -> bool {
+    use Mnemonic::*;
+    instruction.has_lock_prefix()
+        && match instruction.mnemonic() {
+            Bts | Btr | Btc => instruction.op0_kind() == OpKind::Register,
+            Bt | Cmp | Cmpsb | Cmpsw | Cmpsd | Cmpsq => true,
+            _ => false,
+        }
+}
+
+/// Whether unicorn runs this instruction properly only with a hook before it.
+///
+/// `cmpxchg8b` takes its flags from state that is stale unless a hook has brought it up to date.
+/// Without one, garbage can reach the direction and trap flags.
+pub fn needs_help(isa: &Isa, instruction: &Instruction) -> bool {
+    is_wide_cmpxchg(instruction) || clears_upper_half(isa, instruction)
+}
+
+fn is_wide_cmpxchg(instruction: &Instruction) -> bool {
+    matches!(instruction.mnemonic(), Mnemonic::Cmpxchg8b | Mnemonic::Cmpxchg16b)
+}
+
+/// The flags that are wrong after an instruction, given those that were wrong before it.
+pub fn wrong_flags_after(instruction: &Instruction, before: u32) -> u32 {
+    match before {
+        _ if is_wide_cmpxchg(instruction) => {
+            RflagsBits::OF | RflagsBits::SF | RflagsBits::AF | RflagsBits::CF | RflagsBits::PF
+        }
+        0 => 0,
+        _ => before & !instruction.rflags_modified(),
+    }
+}
+
+/// Whether unicorn clears the upper half of a register that the processor may leave alone.
+pub fn clears_upper_half(isa: &Isa, instruction: &Instruction) -> bool {
+    use iced_x86::Code::*;
+    isa.target == Target::X86_64
+        && matches!(instruction.code(), Cmpxchg_rm32_r32 | Bsf_r32_rm32 | Bsr_r32_rm32)
+}
+
+/// A register that the coming instruction must leave whole.
+pub struct UpperHalf {
+    register: i32,
+    value: u64,
+}
+
+impl UpperHalf {
+    /// A successful `cmpxchg` and a scan of zero do not write their register.
+    pub fn at_risk(
+        isa: &Isa,
+        unicorn: &Uc,
+        memory: &GuestMemory,
+        instruction: &Instruction,
+    ) -> Option<Self> {
+        if !clears_upper_half(isa, instruction) {
+            return None;
+        }
+        let is_cmpxchg = instruction.mnemonic() == Mnemonic::Cmpxchg;
+        let (kept, source) =
+            if is_cmpxchg { (Register::EAX, 0) } else { (instruction.op0_register(), 1) };
+        let operand = match instruction.op_kind(source) {
+            OpKind::Register => read(isa, unicorn, instruction.op_register(source))? as u32,
+            _ => memory.load(operand_address(isa, unicorn, instruction)?, 4).ok()? as u32,
+        };
+        let value = read(isa, unicorn, kept)?;
+        let is_kept = operand == if is_cmpxchg { value as u32 } else { 0 };
+        is_kept.then(|| Self { register: (isa.unicorn.int_register)(kept.number() as u8), value })
+    }
+
+    pub fn restore(self, unicorn: &mut Uc) {
+        unicorn.reg_write(self.register, self.value).expect("unicorn knows the register");
+    }
+}
+
+/// The whole of the general register that `register` is part of. Segments start at 0.
+fn read(isa: &Isa, unicorn: &Uc, register: Register) -> Option<u64> {
+    if !register.is_gpr() {
+        return Some(0);
+    }
+    unicorn.reg_read((isa.unicorn.int_register)(register.full_register().number() as u8)).ok()
+}
+
+fn operand_address(isa: &Isa, unicorn: &Uc, instruction: &Instruction) -> Option<u64> {
+    let operand = instruction.op_kinds().position(|kind| kind == OpKind::Memory)?;
+    instruction.virtual_address(operand as u32, 0, |register, _, _| read(isa, unicorn, register))
+}
+
+pub fn is_misaligned(isa: &Isa, unicorn: &Uc, instruction: &Instruction) -> bool {
+    operand_address(isa, unicorn, instruction).is_some_and(|address| address % 16 != 0)
+}
+
+/// When the alignment of an instruction's operand has to be checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Alignment {
+    /// It needs none, or is known to be as good as that of an earlier operand.
+    Never,
+    /// The registers in its address have the low bits that they had when the tracker started.
+    CheckAtStart,
+    CheckHere,
+}
+
+/// An address, as far as its remainder by 16 goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Residue {
+    base: Register,
+    index: Register,
+    scale: u32,
+    displacement: u64,
+}
+
+impl Residue {
+    fn registers(self) -> u16 {
+        bit(self.base) | bit(self.index)
+    }
+}
+
+fn bit(register: Register) -> u16 {
+    if register.is_gpr() { 1 << register.full_register().number() } else { 0 }
+}
+
+/// Follows straight-line code, to check alignment with as few hooks as possible: a hook doubles the
+/// cost of translating its instruction, while the block's hook is there anyway.
+pub struct AlignmentTracker {
+    info: InstructionInfoFactory,
+    /// The instructions since the last operand that needed alignment. Most code has no such
+    /// operand, so what they write is worked out late.
+    pending: Vec<Instruction>,
+    changed: u16,
+    checked: SmallVec<[Residue; 4]>,
+}
+
+impl AlignmentTracker {
+    pub fn new() -> Self {
+        Self {
+            info: InstructionInfoFactory::new(),
+            pending: vec![],
+            changed: 0,
+            checked: SmallVec::new(),
+        }
+    }
+
+    pub fn restart(&mut self) {
+        self.pending.clear();
+        self.changed = 0;
+        self.checked.clear();
+    }
+
+    pub fn step(&mut self, instruction: &Instruction) -> Alignment {
+        let alignment = if x86::needs_alignment(instruction) {
+            self.judge(instruction)
+        } else {
+            Alignment::Never
+        };
+        self.pending.push(*instruction);
+        alignment
+    }
+
+    fn judge(&mut self, instruction: &Instruction) -> Alignment {
+        let changed = self
+            .pending
+            .drain(..)
+            .fold(0, |all, earlier| all | low_bits_changed(&mut self.info, &earlier));
+        self.changed |= changed;
+        self.checked.retain(|residue| residue.registers() & changed == 0);
+        let residue = Residue {
+            base: instruction.memory_base(),
+            index: instruction.memory_index(),
+            scale: instruction.memory_index_scale(),
+            displacement: instruction.memory_displacement64() % 16,
+        };
+        if (residue.registers() == 0 && residue.displacement == 0)
+            || self.checked.contains(&residue)
+        {
+            return Alignment::Never;
+        }
+        self.checked.push(residue);
+        if residue.registers() & self.changed == 0 {
+            Alignment::CheckAtStart
+        } else {
+            Alignment::CheckHere
+        }
+    }
+}
+
+/// The general registers whose remainder by 16 the instruction may change.
+fn low_bits_changed(info: &mut InstructionInfoFactory, instruction: &Instruction) -> u16 {
+    let is_addition = matches!(instruction.mnemonic(), Mnemonic::Add | Mnemonic::Sub);
+    if is_addition && instruction.try_immediate(1).is_ok_and(|amount| amount % 16 == 0) {
+        return 0;
+    }
+    let used =
+        info.info_options(instruction, InstructionInfoOptions::NO_MEMORY_USAGE).used_registers();
+    let written =
+        used.iter().filter(|used| !matches!(used.access(), OpAccess::Read | OpAccess::CondRead));
+    written.fold(0, |all, used| all | bit(used.register()))
+}

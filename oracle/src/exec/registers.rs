@@ -1,0 +1,54 @@
+//! The guest's registers while the harness has control.
+
+use super::noise::RegisterNoise;
+use super::x87::X87;
+use crate::targets::{Isa, members};
+
+/// Round to nearest, with every exception masked, as a process starts.
+pub const DEFAULT_X87_CONTROL: u16 = 0x37f;
+pub const DEFAULT_MXCSR: u32 = 0x1f80;
+
+/// What [`Registers::modes`] must be at every call and return.
+pub const DEFAULT_MODES: u64 = x86_modes(DEFAULT_X87_CONTROL, DEFAULT_MXCSR, 0);
+
+/// The x87 control word, the control bits of MXCSR and the direction flag, 16 bits apart.
+pub const fn x86_modes(x87_control: u16, mxcsr: u32, flags: u64) -> u64 {
+    x87_control as u64 | (mxcsr as u64 & 0xffc0) << 16 | (flags >> 10 & 1) << 32
+}
+
+/// A target uses the first so many registers of each kind, and the low bits of each.
+#[derive(Clone, Debug, Default)]
+pub struct Registers {
+    pub vectors: [u128; 32],
+    pub ints: [u64; 32],
+    pub pc: u64,
+    pub flags: u64,
+    pub x87: X87,
+    /// Only reported: code always resumes in the default modes.
+    pub modes: u64,
+}
+
+impl Registers {
+    /// Fills every register with noise.
+    pub fn scramble_all(&mut self, isa: &Isa, noise: RegisterNoise) {
+        self.scramble(isa, noise, 0, 0);
+    }
+
+    /// Fills with noise all that a callee may change.
+    pub fn scramble_scratch(&mut self, isa: &Isa, noise: RegisterNoise) {
+        let kept_ints = isa.preserved_ints | 1 << isa.stack_pointer;
+        self.scramble(isa, noise, kept_ints, isa.preserved_vectors);
+    }
+
+    fn scramble(&mut self, isa: &Isa, noise: RegisterNoise, kept_ints: u32, kept_vectors: u32) {
+        for register in members(!kept_ints & u32::MAX >> (32 - isa.int_names.len())) {
+            self.ints[usize::from(register)] = noise.int(register);
+        }
+        for (register, vector) in (0..isa.vectors.0).zip(&mut self.vectors) {
+            let kept = if kept_vectors >> register & 1 == 0 { 0 } else { u128::from(u64::MAX) };
+            *vector = *vector & kept | noise.vector(register) & !kept;
+        }
+        self.flags = noise.flags() & isa.condition_flags;
+        self.x87 = X87::default();
+    }
+}

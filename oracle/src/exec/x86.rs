@@ -1,0 +1,119 @@
+//! What single x86 instructions mean to the executors.
+
+use iced_x86::{
+    CpuidFeature, Decoder, DecoderOptions, EncodingKind, Instruction, Mnemonic, OpKind, Register,
+};
+
+use super::Cause;
+use crate::targets::Isa;
+
+pub fn decoder<'a>(isa: &Isa, bytes: &'a [u8], address: u64) -> Decoder<'a> {
+    Decoder::with_ip(isa.word_bits(), bytes, address, DecoderOptions::NONE)
+}
+
+pub fn decode(isa: &Isa, bytes: &[u8], address: u64) -> Instruction {
+    decoder(isa, bytes, address).decode()
+}
+
+pub fn has_memory_operand(instruction: &Instruction) -> bool {
+    instruction.op_kinds().any(|kind| kind == OpKind::Memory)
+}
+
+/// Whether the processor faults unless the memory operand is aligned to its size.
+pub fn needs_alignment(instruction: &Instruction) -> bool {
+    use Mnemonic::*;
+    match instruction.mnemonic() {
+        _ if instruction.memory_size().size() < 16 || !has_memory_operand(instruction) => false,
+        Movups | Movupd | Movdqu | Lddqu | Pcmpestri | Pcmpestrm | Pcmpistri | Pcmpistrm => false,
+        Vmovaps | Vmovapd | Vmovdqa | Vmovdqa32 | Vmovdqa64 => true,
+        _ => {
+            instruction.encoding() == EncodingKind::Legacy && instruction.memory_size().size() == 16
+        }
+    }
+}
+
+/// Whether no other thread can write between the instruction's read and its write.
+pub fn is_locked(instruction: &Instruction) -> bool {
+    instruction.has_lock_prefix()
+        || (instruction.mnemonic() == Mnemonic::Xchg && has_memory_operand(instruction))
+}
+
+pub fn is_barrier(instruction: &Instruction) -> bool {
+    is_locked(instruction) || instruction.mnemonic() == Mnemonic::Mfence
+}
+
+/// Whether a fault of this instruction shows only that the executor lacks something: the
+/// instruction's extension, or thread-local storage.
+pub fn excuses(instruction: &Instruction, cause: Cause) -> bool {
+    let is_thread_local = matches!(instruction.segment_prefix(), Register::FS | Register::GS);
+    is_thread_local || (cause == Cause::Instruction && !is_baseline(instruction))
+}
+
+/// Whether the instruction is invalid everywhere, or else belongs to every x86-64 processor.
+fn is_baseline(instruction: &Instruction) -> bool {
+    use CpuidFeature::*;
+    instruction.cpuid_features().iter().all(|feature| {
+        matches!(
+            feature,
+            INTEL8086
+                | INTEL186
+                | INTEL286
+                | INTEL386
+                | INTEL486
+                | X64
+                | CMOV
+                | CX8
+                | FPU
+                | FPU287
+                | FPU387
+                | MULTIBYTENOP
+                | SSE
+                | SSE2
+        )
+    })
+}
+
+/// Whether unicorn computes this instruction as the processor does, given the help that
+/// the emulator module provides. The list of extensions is of those that have been tried.
+pub fn unicorn_is_fit_for(instruction: &Instruction) -> bool {
+    use CpuidFeature::*;
+    let is_tried = |feature: &CpuidFeature| {
+        matches!(
+            feature,
+            SSE3 | SSSE3
+                | SSE4_1
+                | SSE4_2
+                | POPCNT
+                | LZCNT
+                | BMI1
+                | BMI2
+                | MOVBE
+                | CMPXCHG16B
+                | CET_IBT
+                | FPU
+                | CMOV
+        )
+    };
+    (is_baseline(instruction) || instruction.cpuid_features().iter().all(is_tried))
+        && !is_miscomputed(instruction)
+}
+
+fn is_miscomputed(instruction: &Instruction) -> bool {
+    use Mnemonic::*;
+    match instruction.mnemonic() {
+        Blsi | Bzhi | Bextr | Dpps | Dppd => true,
+        Pcmpestri | Pcmpestri64 | Pcmpestrm | Pcmpestrm64 | Pcmpistri | Pcmpistrm => true,
+        Neg => instruction.has_lock_prefix(),
+        Pdep => instruction.op0_register().is_gpr32(),
+        Cmpxchg => instruction.op0_kind() == OpKind::Register,
+        Rorx => instruction.is_ip_rel_memory_operand(),
+        Shld | Shrd => {
+            instruction.is_ip_rel_memory_operand() && instruction.op2_kind() == OpKind::Immediate8
+        }
+        Phaddw | Phaddd | Phaddsw | Phsubw | Phsubd | Phsubsw => {
+            instruction.op1_kind() == OpKind::Register
+                && instruction.op0_register() == instruction.op1_register()
+        }
+        _ => false,
+    }
+}

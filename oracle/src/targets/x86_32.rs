@@ -1,0 +1,72 @@
+//! x86-32: the System V i386 convention, with the stack aligned to 16 at calls.
+
+use object::elf::*;
+use phidiff_ir::{Target, Type};
+use unicorn_engine::{Arch, Mode, RegisterX86};
+
+use super::{Cursor, Fixup, FixupError, Isa, Placement, Slot, UnicornModel, register_set, x86_64};
+use crate::Abi;
+
+pub const ISA: Isa = Isa {
+    target: Target::X86_32,
+    int_names: &["eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi"],
+    vectors: (8, "xmm"),
+    preserved_ints: register_set(&[(3, 3), (5, 7)]),
+    result,
+    argument,
+    relocate,
+    unicorn: UnicornModel {
+        arch: Arch::X86,
+        mode: Mode::MODE_32,
+        int_register: |index| {
+            use RegisterX86::*;
+            [EAX, ECX, EDX, EBX, ESP, EBP, ESI, EDI][usize::from(index)] as i32
+        },
+        program_counter: RegisterX86::EIP as i32,
+        ..x86_64::ISA.unicorn
+    },
+    ..x86_64::ISA
+};
+
+fn result(cursor: &mut Cursor, ty: Type) -> Placement {
+    match ty {
+        // The callee pops this hidden argument.
+        Type::I128 => Placement::Behind { pointer: cursor.stack(4, 4), stride: 8 },
+        Type::I64 => Placement::Whole(Slot::EdxEax),
+        Type::FLOAT | Type::DOUBLE => Placement::Whole(Slot::X87Top),
+        Type::Vector(..) => Placement::Whole(Slot::vector(0)),
+        _ => Placement::Whole(Slot::Int(0)),
+    }
+}
+
+fn argument(cursor: &mut Cursor, ty: Type) -> Placement {
+    let vector_registers = match cursor.abi {
+        Abi::C => 3,
+        Abi::Subzero => 4,
+    };
+    Placement::Whole(if ty.is_vector() {
+        cursor.vector(0, vector_registers).unwrap_or_else(|| cursor.stack(16, 16))
+    } else {
+        cursor.stack(Target::X86_32.bits(ty).div_ceil(32) * 4, 4)
+    })
+}
+
+fn relocate(fixup: &mut Fixup) -> Result<(), FixupError> {
+    let got = fixup.tables.got;
+    let value = match fixup.kind {
+        R_386_NONE => return Ok(()),
+        R_386_32 => fixup.absolute(),
+        R_386_PC32 | R_386_PLT32 => fixup.relative(),
+        R_386_GOTPC => fixup.addend.wrapping_add(got - fixup.place),
+        R_386_GOTOFF => fixup.absolute().wrapping_sub(got),
+        R_386_GOT32 | R_386_GOT32X if has_no_base_register(fixup) => fixup.got_entry(),
+        R_386_GOT32 | R_386_GOT32X => fixup.got_entry().wrapping_sub(got),
+        _ => return Err(FixupError::UnknownType),
+    };
+    fixup.write(4, value)
+}
+
+/// Whether the ModR/M byte before the field asks for a bare displacement.
+fn has_no_base_register(fixup: &Fixup) -> bool {
+    fixup.bytes.get(fixup.offset.wrapping_sub(1)).is_some_and(|byte| byte & 0xc7 == 5)
+}

@@ -1,0 +1,85 @@
+//! x86-64: the System V convention.
+
+use object::elf::*;
+use phidiff_ir::{Target, Type};
+use unicorn_engine::{Arch, Mode, RegisterX86};
+
+use super::{
+    Cursor, ExtensionRules, Fixup, FixupError, Isa, Placement, Slot, UnicornModel, register_set,
+};
+use crate::exec::{DEFAULT_MXCSR, DEFAULT_X87_CONTROL};
+
+pub const ISA: Isa = Isa {
+    target: Target::X86_64,
+    int_names: &[
+        "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12",
+        "r13", "r14", "r15",
+    ],
+    vectors: (16, "xmm"),
+    stack_pointer: 4,
+    return_address: Slot::Stack(0),
+    preserved_ints: register_set(&[(3, 3), (5, 5), (12, 15)]),
+    preserved_vectors: 0,
+    condition_flags: 0x8d5,
+    result,
+    argument,
+    // LLVM extends a result only from `i1` to a byte, whatever its attribute says.
+    extension: ExtensionRules {
+        given: 32,
+        given_bool: 1,
+        demanded_in_register: 32,
+        demanded_on_stack: 32,
+        demanded_of_result: 8,
+    },
+    is_trap: |bytes| bytes.starts_with(&UD2),
+    relocate,
+    unicorn: UnicornModel {
+        arch: Arch::X86,
+        mode: Mode::MODE_64,
+        cpu: None,
+        int_register: |index| {
+            use RegisterX86::*;
+            [RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15]
+                [usize::from(index)] as i32
+        },
+        first_vector: RegisterX86::XMM0 as i32,
+        flags: Some(RegisterX86::EFLAGS as i32),
+        program_counter: RegisterX86::RIP as i32,
+        initial_state: &[
+            (RegisterX86::FPCW as i32, DEFAULT_X87_CONTROL as u64),
+            (RegisterX86::MXCSR as i32, DEFAULT_MXCSR as u64),
+        ],
+    },
+};
+
+const UD2: [u8; 2] = [0x0f, 0x0b];
+
+fn result(cursor: &mut Cursor, ty: Type) -> Placement {
+    cursor.restarted().registers_then_stack(ty, &[0, 2])
+}
+
+fn argument(cursor: &mut Cursor, ty: Type) -> Placement {
+    cursor.registers_then_stack(ty, &[7, 6, 2, 1, 8, 9])
+}
+
+fn relocate(fixup: &mut Fixup) -> Result<(), FixupError> {
+    let got = fixup.tables.got;
+    let to_got = fixup.addend.wrapping_add(got - fixup.place);
+    let (size, value) = match fixup.kind {
+        R_X86_64_NONE => return Ok(()),
+        R_X86_64_32 | R_X86_64_32S => (4, fixup.absolute()),
+        R_X86_64_PC32 | R_X86_64_PLT32 => (4, fixup.relative()),
+        R_X86_64_GOTPC32 => (4, to_got),
+        R_X86_64_GOTPCREL
+        | R_X86_64_GOTPCRELX
+        | R_X86_64_REX_GOTPCRELX
+        | R_X86_64_CODE_4_GOTPCRELX => (4, fixup.got_entry().wrapping_sub(fixup.place)),
+        R_X86_64_64 => (8, fixup.absolute()),
+        R_X86_64_PC64 => (8, fixup.relative()),
+        R_X86_64_GOTPC64 => (8, to_got),
+        R_X86_64_GOTOFF64 | R_X86_64_PLTOFF64 => (8, fixup.absolute().wrapping_sub(got)),
+        R_X86_64_GOT64 => (8, fixup.got_entry().wrapping_sub(got)),
+        _ => return Err(FixupError::UnknownType),
+    };
+    if size == 4 { fixup.write_signed32(value) } else { fixup.write(size, value) }
+}
