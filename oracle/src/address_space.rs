@@ -30,6 +30,9 @@ pub const EXIT_STRIDE: u64 = 8;
 /// The exits before the first outside function's.
 const RESERVED_EXITS: u64 = 1024;
 
+/// As many as there are exits for, with some room to spare at the end.
+pub const MAX_FUNCTIONS: usize = 130_000;
+
 /// A place where compiled code leaves for the harness.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -63,7 +66,7 @@ impl Exit {
     }
 }
 
-pub fn size(range: &Range<u64>) -> usize {
+pub const fn size(range: &Range<u64>) -> usize {
     (range.end - range.start) as usize
 }
 

@@ -222,7 +222,7 @@ impl Scene<'_> {
             }
             Cause::SystemCall => (Aspect::Fault, "a system call".to_owned()),
             Cause::SmashedStack => (Aspect::Fault, "a failed stack protector check".to_owned()),
-            Cause::Died => (Aspect::Fault, "the death of the process that ran it".to_owned()),
+
             Cause::Runaway => (
                 Aspect::Runaway,
                 format!("no end, where the interpreter takes {} steps", self.run.steps),

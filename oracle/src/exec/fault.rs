@@ -21,8 +21,6 @@ pub enum Cause {
     SmashedStack,
     /// A call into the run-time library with values on the x87 stack.
     X87InUse,
-    /// The process that ran the code ended.
-    Died,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

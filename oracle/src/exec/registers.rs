@@ -8,6 +8,9 @@ use crate::targets::{Isa, members};
 pub const DEFAULT_X87_CONTROL: u16 = 0x37f;
 pub const DEFAULT_MXCSR: u32 = 0x1f80;
 
+/// The bits of EFLAGS that a process always has set.
+pub const X86_FIXED_FLAGS: u64 = 0x202;
+
 /// What [`Registers::modes`] must be at every call and return.
 pub const DEFAULT_MODES: u64 = x86_modes(DEFAULT_X87_CONTROL, DEFAULT_MXCSR, 0);
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::globals::Globals;
 use super::{Image, LoadError};
-use crate::address_space::{CODE, EXITS, Exit};
+use crate::address_space::{CODE, Exit, MAX_FUNCTIONS};
 use crate::library::LIBRARY;
 use crate::targets::{Fixup, FixupError, Isa, Tables};
 use crate::{Code, CodeSymbol, Place, Reference, Relocation};
@@ -87,7 +87,7 @@ impl<'a> Linker<'a> {
 
     fn place_functions(&self, names: &Names, image: &mut Image) -> Result<(), LoadError> {
         let functions = &self.reference.case.module.functions;
-        if Exit::Outside(functions.len()).address() > EXITS.end {
+        if functions.len() > MAX_FUNCTIONS {
             return Err(LoadError::TooManyFunctions);
         }
         for (id, function) in functions.iter().filter(|(_, function)| function.body.is_none()) {

@@ -25,7 +25,7 @@ pub enum LoadError {
     MissingFunction(String),
     #[error("the compiled code has more than {} MiB of {what}", limit >> 20)]
     TooLarge { what: &'static str, limit: usize },
-    #[error("the case has too many functions to give each an address")]
+    #[error("the case has more than {} functions", address_space::MAX_FUNCTIONS)]
     TooManyFunctions,
     #[error("the compiled code names a section, symbol or offset that it does not have")]
     Dangling,

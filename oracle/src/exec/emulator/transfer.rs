@@ -5,12 +5,9 @@ use std::ffi::c_void;
 use unicorn_engine::{RegisterX86, uc_error, uc_reg_read_batch, uc_reg_write_batch};
 
 use super::Uc;
-use crate::exec::registers::{Registers, x86_modes};
+use crate::exec::registers::{Registers, X86_FIXED_FLAGS, x86_modes};
 use crate::exec::x87::X87;
 use crate::targets::Isa;
-
-/// The bits of EFLAGS that a process always has set.
-const X86_FIXED_FLAGS: u64 = 0x202;
 
 /// unicorn's registers, each with a cell that is wide enough for any of them.
 pub struct Transfer {

@@ -1,0 +1,120 @@
+//! What the campaign and a native worker share and say to each other.
+
+use std::io;
+use std::ops::Range;
+use std::ptr::{self, slice_from_raw_parts_mut};
+
+use rustix::mm::{self, MapFlags, ProtFlags};
+
+use crate::address_space::{CODE, DATA, size};
+use crate::exec::memory::Mapping;
+use crate::exec::script::{Found, Miss, Step};
+use crate::exec::{Cause, Fault};
+
+pub const MAX_STEPS: usize = 1 << 22;
+
+const CODE_BYTES: Range<usize> = 0..size(&CODE);
+const DATA_BYTES: Range<usize> = after(CODE_BYTES, size(&DATA));
+const STEP_BYTES: Range<usize> = after(DATA_BYTES, MAX_STEPS * size_of::<Step>());
+/// A batch has one snapshot if they are large.
+const SNAPSHOT_BYTES: Range<usize> = after(STEP_BYTES, 2 * size(&DATA));
+
+const fn after(previous: Range<usize>, size: usize) -> Range<usize> {
+    previous.end..previous.end + size
+}
+
+/// Memory that both processes see. Only the pages in use take any room.
+pub struct Shared(Mapping);
+
+impl Shared {
+    pub fn new() -> io::Result<Self> {
+        let (access, flags) =
+            (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::NORESERVE);
+        // SAFETY: the new mapping replaces nothing and is ours alone.
+        unsafe {
+            let start = mm::mmap_anonymous(ptr::null_mut(), SNAPSHOT_BYTES.end, access, flags)?;
+            Mapping::adopt(start, SNAPSHOT_BYTES.end).map(Self)
+        }
+    }
+
+    /// The start of the mapping, which the worker moves to the guest's code addresses.
+    pub fn code(&self) -> *mut u8 {
+        self.0.at(CODE_BYTES.start)
+    }
+
+    pub fn data(&self, size: usize) -> *mut [u8] {
+        self.slice(DATA_BYTES, size)
+    }
+
+    pub fn steps(&self, count: usize) -> *mut [Step] {
+        self.slice(STEP_BYTES, count)
+    }
+
+    pub fn snapshots(&self, size: usize) -> *mut [u8] {
+        self.slice(SNAPSHOT_BYTES, size)
+    }
+
+    fn slice<T>(&self, region: Range<usize>, count: usize) -> *mut [T] {
+        assert!(count * size_of::<T>() <= region.len());
+        slice_from_raw_parts_mut(self.0.at(region.start).cast(), count)
+    }
+}
+
+/// What goes through a pipe. A worker's first holds 0 if it is ready, and else an error number.
+pub type Message = [u64; 5];
+
+/// Asks for the steps in shared memory to be played.
+pub struct Request {
+    pub data_size: usize,
+    pub steps: usize,
+    pub snapshots: usize,
+    pub is_new_program: bool,
+    pub expects_runaway: bool,
+}
+
+impl Request {
+    pub fn encode(&self) -> Message {
+        let Self { data_size, steps, snapshots, is_new_program, expects_runaway } = *self;
+        [data_size, steps, snapshots, is_new_program.into(), expects_runaway.into()]
+            .map(|word| word as u64)
+    }
+
+    pub fn decode(message: Message) -> Self {
+        let [data_size, steps, snapshots, is_new_program, expects_runaway] =
+            message.map(|word| word as usize);
+        Self {
+            data_size,
+            steps,
+            snapshots,
+            is_new_program: is_new_program != 0,
+            expects_runaway: expects_runaway != 0,
+        }
+    }
+}
+
+const PASSED: u64 = 0;
+const WRONG_VALUE: u64 = 1;
+const FAULTED: u64 = 2;
+
+pub fn encode_reply(played: Result<(), Miss>) -> Message {
+    match played {
+        Ok(()) => [PASSED; 5],
+        Err(Miss { step, pc, found: Found::Value(value) }) => {
+            [WRONG_VALUE, step as u64, pc, value, 0]
+        }
+        Err(Miss { step, pc, found: Found::Fault(fault) }) => {
+            [FAULTED, step as u64, pc, fault.page, fault.cause as u64]
+        }
+    }
+}
+
+/// `None` if the message is no reply to a script of so many steps.
+pub fn decode_reply([tag, step, pc, detail, cause]: Message, steps: usize) -> Option<Option<Miss>> {
+    let found = match tag {
+        PASSED => return Some(None),
+        WRONG_VALUE => Found::Value(detail),
+        FAULTED => Found::Fault(Fault { cause: Cause::from_repr(cause)?, page: detail }),
+        _ => return None,
+    };
+    ((step as usize) < steps).then_some(Some(Miss { step: step as usize, pc, found }))
+}
