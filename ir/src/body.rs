@@ -1,8 +1,12 @@
 //! The body of a function: its values and its blocks.
 
+use std::borrow::Cow;
+
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
-use crate::{Constant, Flags, FuncId, Inst, Lane, Op, Phi, Symbol, Terminator, Type};
+use crate::{
+    Constant, Flags, FuncId, Inst, Lane, MemoryType, Op, Phi, Scalar, Symbol, Terminator, Type,
+};
 
 /// A parameter, a result or a constant of one [`Body`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -85,6 +89,31 @@ impl Body {
             [Lane::Address { symbol: Symbol::Function(function), offset: 0 }] => Some(*function),
             _ => None,
         }
+    }
+
+    /// What a `getelementptr` through `ty` points to, if its indices fit that type.
+    pub fn indexed_type<'a>(
+        &self,
+        ty: &'a MemoryType,
+        indices: &[Value],
+    ) -> Option<Cow<'a, MemoryType>> {
+        let mut reached = ty;
+        for (position, index) in indices.iter().enumerate().skip(1) {
+            reached = match reached {
+                MemoryType::Array(element, _) => element,
+                MemoryType::Struct { fields, .. } => {
+                    let index =
+                        self.as_constant(*index).filter(|it| it.ty.element() == Scalar::I32);
+                    let Lane::Bits(field) = index?.uniform()? else { return None };
+                    fields.get(field as usize)?
+                }
+                MemoryType::Value(Type::Vector(element, _)) if position + 1 == indices.len() => {
+                    return Some(Cow::Owned(Type::Scalar(*element).into()));
+                }
+                MemoryType::Value(_) => return None,
+            };
+        }
+        Some(Cow::Borrowed(reached))
     }
 
     /// A new value, for a parameter, phi or instruction to define.

@@ -5,21 +5,27 @@
 
 mod body;
 mod case;
+mod cfg;
 mod constant;
 mod features;
+mod float;
 mod instruction;
 mod module;
 mod opcodes;
+mod print;
+mod symbols;
 mod target;
 mod types;
 
 pub use body::*;
 pub use case::*;
+pub use cfg::*;
 pub use constant::*;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use features::*;
 pub use instruction::*;
 pub use module::*;
 pub use opcodes::*;
+pub use print::*;
 pub use target::*;
 pub use types::*;

@@ -80,6 +80,15 @@ pub struct Signature {
     pub result: Option<Param>,
 }
 
+impl Signature {
+    /// Whether both have the same LLVM function type, whatever their attributes.
+    pub fn same_types(&self, other: &Self) -> bool {
+        let ty = |param: &Param| param.ty;
+        self.result.as_ref().map(ty) == other.result.as_ref().map(ty)
+            && self.params.iter().map(ty).eq(other.params.iter().map(ty))
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Convention {
     #[default]

@@ -107,6 +107,15 @@ impl BinaryOp {
 }
 
 impl Intrinsic {
+    /// The flag that stands for the last operand in LLVM's text, an immediate `i1`.
+    pub(crate) fn immediate_flag(self) -> Option<Flags> {
+        match self {
+            Self::Ctlz | Self::Cttz | Self::Abs => Some(Flags::EDGE_IS_POISON),
+            Self::Memcpy | Self::Memmove | Self::Memset => Some(Flags::VOLATILE),
+            _ => None,
+        }
+    }
+
     /// Whether a call does more than compute its result.
     pub fn has_effect(self) -> bool {
         matches!(
@@ -147,4 +156,22 @@ bitflags::bitflags! {
         /// On a call, which then does not touch the caller's allocas.
         const TAIL = 1 << 13;
     }
+}
+
+impl Flags {
+    /// The flags that follow a mnemonic, in the order that LLVM wants them.
+    pub(crate) const KEYWORDS: [(Self, &str); 12] = [
+        (Self::INBOUNDS, "inbounds"),
+        (Self::NUSW, "nusw"),
+        (Self::NUW, "nuw"),
+        (Self::NSW, "nsw"),
+        (Self::EXACT, "exact"),
+        (Self::DISJOINT, "disjoint"),
+        (Self::NNEG, "nneg"),
+        (Self::SAMESIGN, "samesign"),
+        (Self::NNAN, "nnan"),
+        (Self::NINF, "ninf"),
+        (Self::WEAK, "weak"),
+        (Self::VOLATILE, "volatile"),
+    ];
 }
