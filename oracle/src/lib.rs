@@ -3,6 +3,7 @@
 mod address_space;
 mod code;
 mod exec;
+mod inputs;
 mod interpreter;
 mod library;
 mod loader;
@@ -13,6 +14,7 @@ mod verdict;
 pub use address_space::MAX_CALL_DEPTH;
 pub use code::*;
 pub use exec::*;
+pub use inputs::*;
 pub use interpreter::*;
 pub use library::is_library_function;
 pub use loader::LoadError;

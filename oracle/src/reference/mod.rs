@@ -6,6 +6,7 @@ mod map;
 mod noise;
 mod outcome;
 mod reasons;
+mod show;
 mod value;
 
 pub use coverage::Coverage;

@@ -5,3 +5,5 @@ pub mod float;
 pub mod integer;
 pub mod intrinsics;
 pub mod pointer;
+#[cfg(test)]
+mod tests;
