@@ -63,6 +63,7 @@ impl Pass {
     pub const OPTIONAL: PassSet = {
         use Pass::*;
         let selection = enum_set!(JumpTables | SearchTrees | ConstantSharing | ZeroIdiom);
-        enumset::enum_set_union!(Self::O2_ONLY, selection, enum_set!(InlineMemory | Preferences))
+        let others = enum_set!(InlineMemory | Preferences);
+        enumset::enum_set_union!(Self::O2_ONLY, selection, others)
     };
 }
