@@ -23,7 +23,7 @@ fn bits(random: &mut Rng, width: u32) -> u128 {
     let bits = match random.u8(..4) {
         0 => near(0, random),
         1 => near(1 << (width - 1), random),
-        2 => random.u128(..=width.into()),
+        2 => random.u32(..=width).into(),
         _ => random.u128(..) >> random.u32(..128),
     };
     bits & mask(width)
