@@ -3,7 +3,11 @@
 //! Each is a [`Backend`]. Nothing outside this crate asks which one it has.
 
 mod backend;
+mod command;
+mod llvm;
+mod outside;
 mod spec;
 
 pub use backend::*;
+pub use command::{CommandSpec, remove_scratch};
 pub use spec::*;

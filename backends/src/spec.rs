@@ -1,12 +1,14 @@
 //! The user's choice of a back end, and the one place that acts on it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use phidiff_ir::{FeatureSet, Target};
+use phidiff_ir::Target;
 use phidiff_oracle::ExecKind;
 use serde::{Deserialize, Serialize};
 
-use crate::{Backend, BackendError};
+use crate::command::CommandBackend;
+use crate::llvm::Llvm;
+use crate::{Backend, BackendError, CommandSpec};
 
 #[derive(
     Clone,
@@ -32,6 +34,21 @@ pub enum BackendKind {
     Command,
 }
 
+impl BackendKind {
+    /// The back end that the user must mean by naming an `llc`.
+    pub fn implied_by(llc: Option<&Path>) -> Option<Self> {
+        llc.map(|_| Self::Llvm)
+    }
+
+    pub fn has_target(self, target: Target) -> bool {
+        match self {
+            Self::Builtin => target == Target::X86_32,
+            Self::Cranelift => !matches!(target, Target::X86_32 | Target::Amdgcn),
+            Self::Llvm | Self::Command => true,
+        }
+    }
+}
+
 /// All that it takes to set up a back end, in this process or another.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BackendSpec {
@@ -47,20 +64,37 @@ pub struct BackendSpec {
     pub command: Option<CommandSpec>,
 }
 
-/// The `[command]` table of `phidiff.toml`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct CommandSpec {
-    /// The program and its arguments, with placeholders.
-    pub args: Vec<String>,
-    /// What the compiler supports.
-    pub features: FeatureSet,
-}
-
 impl BackendSpec {
+    /// Drops what only other back ends use.
+    pub fn without_foreign_options(self) -> Self {
+        Self {
+            llc: self.llc.filter(|_| self.kind == BackendKind::Llvm),
+            plant: if self.kind == BackendKind::Builtin { self.plant } else { Vec::new() },
+            command: self.command.filter(|_| self.kind == BackendKind::Command),
+            ..self
+        }
+    }
+
+    /// The command-line words for the choices that a case file cannot make.
+    pub fn options(&self) -> Vec<String> {
+        let options = [
+            ("--llc", self.llc.as_ref().map(|llc| llc.display().to_string())),
+            ("--plant", (!self.plant.is_empty()).then(|| self.plant.join(","))),
+            ("--exec", (self.exec != ExecKind::default()).then(|| self.exec.to_string())),
+        ];
+        let given = options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?]));
+        given.flatten().collect()
+    }
+
     /// # Errors
     /// If the compiler is missing, or lacks the target.
     pub fn open(&self) -> Result<Box<dyn Backend>, BackendError> {
-        Err(BackendError(format!("this build of phidiff has no {} back end", self.kind)))
+        Ok(match self.kind {
+            BackendKind::Llvm => Box::new(Llvm::open(self)?),
+            BackendKind::Command => Box::new(CommandBackend::open(self)?),
+            kind => {
+                return Err(BackendError(format!("this build of phidiff has no {kind} back end")));
+            }
+        })
     }
 }

@@ -42,6 +42,11 @@ impl Printer {
         self.symbols(syntax, module, |_| true);
     }
 
+    /// Appends only the `wanted` symbols of a module.
+    pub fn part(&mut self, module: &Module, wanted: impl Fn(Symbol) -> bool) {
+        self.symbols(Syntax { llvm: self.llvm, ..Syntax::new(module) }, module, wanted);
+    }
+
     fn symbols(&mut self, syntax: Syntax, module: &Module, wanted: impl Fn(Symbol) -> bool) {
         let mut follows_definition = false;
         let declarations_first = module

@@ -1,0 +1,206 @@
+//! Any program that turns a `.ll` file into an ELF object.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use phidiff_ir::{Feature, FeatureSet, NEWEST_LLVM, OLDEST_LLVM, Target};
+use rustix::process::Pid;
+use serde::{Deserialize, Serialize};
+
+use crate::outside::process::{self, Finished};
+use crate::outside::{self, Outside, Size};
+use crate::{Backend, BackendError, BackendSpec, Compiled, Program};
+
+const INPUT: &str = "{input}";
+const OUTPUT: &str = "{output}";
+const FLAGS: &str = "{flags}";
+
+/// The `[command]` table of `phidiff.toml`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct CommandSpec {
+    /// The program and its arguments. Without `{input}` it reads standard input, and without
+    /// `{output}` it writes standard output. `{flags}` becomes the configuration's words.
+    pub args: Vec<String>,
+    /// What the compiler supports.
+    pub features: Vec<Features>,
+    /// The major version of LLVM whose text it reads.
+    pub llvm_version: Option<u32>,
+    /// How many programs to put in one file. Each then needs sections of its own.
+    pub batch: Option<std::num::NonZeroUsize>,
+    /// The seconds after which it hangs, for each thousand instructions.
+    pub timeout: Option<std::num::NonZeroU16>,
+}
+
+/// The name of a feature, or `all`, or `pnacl` for the built-in compiler's language.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Features(String, FeatureSet);
+
+impl TryFrom<String> for Features {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let features = match (name.as_str(), name.parse::<Feature>()) {
+            ("all", _) => FeatureSet::all(),
+            ("pnacl", _) => Feature::PNACL,
+            (_, Ok(feature)) => feature.into(),
+            _ => {
+                return Err(format!("there is no feature `{name}`; `phidiff features` lists them"));
+            }
+        };
+        Ok(Self(name, features))
+    }
+}
+
+impl From<Features> for String {
+    fn from(features: Features) -> Self {
+        features.0
+    }
+}
+
+pub struct CommandBackend {
+    spec: CommandSpec,
+    program: PathBuf,
+    target: Target,
+    dialect: u32,
+    /// The configurations in which the program has compiled an empty file.
+    working: Mutex<Vec<String>>,
+}
+
+impl CommandBackend {
+    pub fn open(spec: &BackendSpec) -> Result<Self, BackendError> {
+        let refuse = |why: &str| BackendError(format!("the command back end {why}"));
+        let command = spec.command.clone();
+        let command = command.ok_or_else(|| refuse("needs a [command] table in phidiff.toml"))?;
+        let name = command.args.first().ok_or_else(|| refuse("needs a program in `args`"))?;
+        let program =
+            which::which(name).map_err(|_| refuse(&format!("cannot find the program {name}")))?;
+        let dialect = command.llvm_version.unwrap_or(NEWEST_LLVM);
+        if !(OLDEST_LLVM..=NEWEST_LLVM).contains(&dialect) {
+            return Err(refuse(&format!(
+                "takes an `llvm-version` from {OLDEST_LLVM} to {NEWEST_LLVM}"
+            )));
+        }
+        let target = spec.target.unwrap_or(Target::X86_64);
+        Ok(Self { spec: command, program, target, dialect, working: Mutex::default() })
+    }
+
+    fn mentions(&self, placeholder: &str) -> bool {
+        self.spec.args.iter().any(|arg| arg.contains(placeholder))
+    }
+}
+
+impl Backend for CommandBackend {
+    fn describe(&self) -> String {
+        self.spec.args[0].clone()
+    }
+
+    fn target(&self) -> Target {
+        self.target
+    }
+
+    fn features(&self) -> FeatureSet {
+        let declared = self.spec.features.iter().flat_map(|features| features.1);
+        let fits = |feature: &Feature| *feature != Feature::Kernels || !self.target.runs();
+        declared.filter(fits).filter(|feature| feature.llvm_version() <= self.dialect).collect()
+    }
+
+    fn default_configs(&self) -> Vec<String> {
+        vec![String::new()]
+    }
+
+    fn compile(&self, programs: &[Program], config: &str) -> Result<Vec<Compiled>, BackendError> {
+        if !config.is_empty() && !self.mentions(FLAGS) {
+            return Err(BackendError(format!(
+                "the command's `args` have no {FLAGS} for '{config}'"
+            )));
+        }
+        let invocation = Invocation { backend: self, config };
+        let mut working = self.working.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        if !working.iter().any(|known| known == config) {
+            outside::ensure_works(&invocation)?;
+            working.push(config.to_owned());
+        }
+        drop(working);
+        let features = self.features();
+        outside::compile(&invocation, programs, |module| outside::lacking(features, module))
+    }
+
+    fn batch_size(&self) -> usize {
+        self.spec.batch.map_or(1, usize::from)
+    }
+
+    fn runs_in_process(&self) -> bool {
+        false
+    }
+
+    fn executable(&self) -> Option<&Path> {
+        Some(&self.program)
+    }
+}
+
+struct Invocation<'a> {
+    backend: &'a CommandBackend,
+    config: &'a str,
+}
+
+impl Invocation<'_> {
+    fn run_in_scratch(&self, text: &str, size: Size) -> std::io::Result<Finished> {
+        let Self { backend, config } = self;
+        let scratch = tempfile::TempDir::with_prefix(scratch_prefix(rustix::process::getpgrp()))?;
+        let (input, output) = (scratch.path().join("case.ll"), scratch.path().join("case.o"));
+        fs::write(&input, text)?;
+        let mut command = Command::new(&backend.program);
+        for arg in &backend.spec.args[1..] {
+            if arg == FLAGS {
+                command.args(config.split_whitespace());
+            } else {
+                let arg = arg.replace(INPUT, &input.to_string_lossy());
+                command.arg(arg.replace(OUTPUT, &output.to_string_lossy()).replace(FLAGS, config));
+            }
+        }
+        let seconds = backend.spec.timeout.map_or(10, |seconds| seconds.get().into());
+        let limit = Duration::from_secs(seconds * (1 + size.instructions as u64 / 1000));
+        let mut finished =
+            process::run(command.env("TMPDIR", scratch.path()), text.as_bytes(), limit)?;
+        if backend.mentions(OUTPUT) {
+            // A missing object is an empty one, which the reader of ELF refuses.
+            finished.output = fs::read(&output).unwrap_or_default();
+        }
+        Ok(finished)
+    }
+}
+
+impl Outside for Invocation<'_> {
+    fn target(&self) -> Target {
+        self.backend.target
+    }
+
+    fn dialect(&self) -> u32 {
+        self.backend.dialect
+    }
+
+    fn run(&self, text: &str, size: Size) -> Result<Finished, BackendError> {
+        let cannot =
+            |error| BackendError(format!("cannot run {}: {error}", self.backend.describe()));
+        self.run_in_scratch(text, size).map_err(cannot)
+    }
+}
+
+fn scratch_prefix(group: Pid) -> String {
+    format!("phidiff-{}-", group.as_raw_pid())
+}
+
+/// Removes the temporary folders of a process group that was killed.
+pub fn remove_scratch(group: Pid) {
+    let prefix = scratch_prefix(group);
+    for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(&prefix) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! What compilers in another process share: batches, and isolating the program that breaks one.
+
+mod complaint;
+pub mod process;
+mod text;
+
+use phidiff_ir::{FeatureSet, Module, Target};
+use phidiff_oracle::Code;
+
+use self::complaint::Complaint;
+use self::process::Finished;
+pub use self::text::Text;
+use crate::{BackendError, CompileFailureKind, Compiled, Program};
+
+/// A compiler, in one configuration, that turns IR text into an ELF object.
+pub trait Outside {
+    fn target(&self) -> Target;
+
+    /// The major version of LLVM whose text it reads.
+    fn dialect(&self) -> u32;
+
+    /// Runs it on a text of this size.
+    fn run(&self, text: &str, size: Size) -> Result<Finished, BackendError>;
+
+    /// Why a program that compiled is still no test of this configuration, if it is none.
+    fn passed_over(
+        &self,
+        _messages: &str,
+        _module: &Module,
+        _defines: &dyn Fn(&str) -> bool,
+    ) -> Option<String> {
+        None
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub programs: usize,
+    pub instructions: usize,
+}
+
+impl Size {
+    pub fn of(programs: &[Program]) -> Self {
+        let instructions = programs.iter().map(|program| program.module.instruction_count()).sum();
+        Self { programs: programs.len(), instructions }
+    }
+}
+
+/// Why a compiler with these features cannot take the module, if it cannot.
+pub fn lacking(supported: FeatureSet, module: &Module) -> Option<String> {
+    let feature = (module.features() - supported).iter().next()?;
+    Some(format!("the compiler does not take {feature} ({})", feature.description()))
+}
+
+/// Compiles the programs for which `refuse` gives no reason not to.
+pub fn compile(
+    compiler: &impl Outside,
+    programs: &[Program],
+    refuse: impl Fn(&Module) -> Option<String>,
+) -> Result<Vec<Compiled>, BackendError> {
+    let results = programs.iter().map(|one| refuse(one.module).map(Compiled::Unsupported));
+    let mut batch = Batch { compiler, programs, results: results.collect() };
+    let open = batch.open();
+    for group in open.chunk_by(|a, b| programs[*a].source == programs[*b].source) {
+        // No LLVM knows PNaCl's intrinsics, which the printed text has as ordinary atomics.
+        if let Some(source) = programs[group[0]].source.filter(|text| !text.contains("@llvm.nacl."))
+        {
+            batch.try_source(source, group)?;
+        }
+    }
+    batch.compile_printed()?;
+    Ok(batch.results.into_iter().map(|result| result.expect("all are settled")).collect())
+}
+
+/// Fails unless the compiler takes an empty module, and so can be blamed for failing on others.
+pub fn ensure_works(compiler: &impl Outside) -> Result<(), BackendError> {
+    let finished = compiler.run("", Size { programs: 1, instructions: 0 })?;
+    if finished.succeeded() {
+        return Ok(());
+    }
+    let said: Vec<_> = finished.messages.lines().take(4).collect();
+    Err(BackendError(format!("the compiler fails even on an empty file: {}", said.join(" "))))
+}
+
+struct Batch<'a, C> {
+    compiler: &'a C,
+    programs: &'a [Program<'a>],
+    results: Vec<Option<Compiled>>,
+}
+
+impl<'a, C: Outside> Batch<'a, C> {
+    fn open(&self) -> Vec<usize> {
+        (0..self.programs.len()).filter(|index| self.results[*index].is_none()).collect()
+    }
+
+    fn select(&self, group: &[usize]) -> Vec<Program<'a>> {
+        group.iter().map(|index| self.programs[*index]).collect()
+    }
+
+    /// Settles what the user's own text settles. If the compiler cannot read it, or stops at one
+    /// function, the others are left to be printed.
+    fn try_source(&mut self, source: &str, group: &[usize]) -> Result<(), BackendError> {
+        let text = Text::from_source(source, &self.select(group), self.compiler.dialect());
+        let size = Size { programs: 1, instructions: text.contents.lines().count() };
+        let finished = self.compiler.run(&text.contents, size)?;
+        if finished.succeeded() {
+            return self.accept(&text, group, &finished);
+        }
+        let Some(culprit) = complaint::culprit(&finished.messages) else { return Ok(()) };
+        for (position, index) in group.iter().enumerate() {
+            if text.defines(position, culprit) {
+                self.results[*index] = Some(rejection(&finished));
+            }
+        }
+        Ok(())
+    }
+
+    /// A compiler stops at the first function that it fails on, and loses the code of those before.
+    /// Going on from there, and then compiling all that got through, takes two passes in all.
+    fn compile_printed(&mut self) -> Result<(), BackendError> {
+        let mut groups = vec![self.open()];
+        let mut got_through = Vec::new();
+        while let Some(group) = groups.pop().or_else(|| take_any(&mut got_through)) {
+            let programs = self.select(&group);
+            if programs.is_empty() {
+                continue;
+            }
+            let text = Text::printed(&programs, self.compiler.dialect());
+            let finished = self.compiler.run(&text.contents, Size::of(&programs))?;
+            if finished.succeeded() {
+                self.accept(&text, &group, &finished)?;
+                continue;
+            }
+            let culprit = complaint::culprit(&finished.messages)
+                .and_then(|name| (0..group.len()).find(|position| text.defines(*position, name)));
+            match culprit {
+                _ if group.len() == 1 => self.results[group[0]] = Some(rejection(&finished)),
+                Some(position) => {
+                    got_through.extend(&group[..position]);
+                    groups.push(group[position + 1..].to_vec());
+                    if complaint::is_deliberate(&finished) {
+                        self.results[group[position]] = Some(rejection(&finished));
+                    } else {
+                        groups.push(vec![group[position]]);
+                    }
+                }
+                None => groups.extend(group.chunks(group.len().div_ceil(2)).map(Vec::from)),
+            }
+        }
+        Ok(())
+    }
+
+    fn accept(
+        &mut self,
+        text: &Text,
+        group: &[usize],
+        finished: &Finished,
+    ) -> Result<(), BackendError> {
+        let target = self.compiler.target();
+        let whole = target.runs().then(|| Code::from_elf(&finished.output, target)).transpose();
+        let whole =
+            whole.map_err(|error| BackendError(format!("the compiler's output: {error}")))?;
+        for (position, index) in group.iter().enumerate() {
+            let defines = |name: &str| text.defines(position, name);
+            let excuse = self.compiler.passed_over(
+                &finished.messages,
+                self.programs[*index].module,
+                &defines,
+            );
+            self.results[*index] = Some(match (excuse, &whole) {
+                (Some(reason), _) => Compiled::Unsupported(reason),
+                (None, Some(whole)) => {
+                    Compiled::Code { code: text.extract(position, whole), complaint: None }
+                }
+                (None, None) => Compiled::Verified,
+            });
+        }
+        Ok(())
+    }
+}
+
+fn take_any(group: &mut Vec<usize>) -> Option<Vec<usize>> {
+    Some(std::mem::take(group)).filter(|group| !group.is_empty())
+}
+
+fn rejection(finished: &Finished) -> Compiled {
+    match complaint::read(finished) {
+        Complaint::Failure(failure) => Compiled::Failed(failure),
+        Complaint::Unsupported(reason) => Compiled::Unsupported(reason),
+        Complaint::Unreadable(what) => {
+            Compiled::Unsupported(format!("the compiler cannot read it: {what}"))
+        }
+    }
+}
+
+/// Whether the result is an error of the compiler's verifier.
+pub fn is_verifier_error(compiled: &Compiled) -> bool {
+    matches!(compiled, Compiled::Failed(failure) if failure.kind == CompileFailureKind::Verifier)
+}

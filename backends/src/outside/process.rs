@@ -1,0 +1,212 @@
+//! Runs a compiler as a child process, within bounds of time and memory.
+//!
+//! The child stays in phidiff's process group, which is killed when phidiff ends.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::process::{self, Pid, Resource, Rlimit, Signal};
+
+const TICK: Duration = Duration::from_millis(50);
+/// How long an aborted compiler has to say where it was.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+const MAX_RESIDENT_BYTES: u64 = 4 << 30;
+const MAX_FILE_BYTES: u64 = 1 << 30;
+/// Of a longer standard error, only the end is kept.
+const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
+pub enum Ending {
+    Exited(ExitStatus),
+    /// It ran out of time or memory, and was stopped.
+    Exhausted,
+}
+
+pub struct Finished {
+    pub ending: Ending,
+    pub output: Vec<u8>,
+    pub messages: String,
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        matches!(self.ending, Ending::Exited(status) if status.success())
+    }
+}
+
+/// `limit` counts the time that the compiler computes or sleeps, but not its waits for a processor.
+pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Finished> {
+    // LLVM would otherwise start a symbolizer on each crash, which takes longer than compiling.
+    command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
+    let finished = run_once(command, input, limit)?;
+    // These signals come from outside, and say nothing of the input.
+    match finished.ending {
+        Ending::Exited(status) if matches!(status.signal(), Some(1 | 2 | 9 | 15)) => {
+            run_once(command, input, limit)
+        }
+        _ => Ok(finished),
+    }
+}
+
+fn run_once(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Finished> {
+    let (mut stdin, mut stdout) = (memory_file()?, memory_file()?);
+    stdin.write_all(input)?;
+    stdin.rewind()?;
+    let mut child =
+        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(Stdio::piped()).spawn()?;
+    for (resource, most) in [(Resource::Core, 0), (Resource::Fsize, MAX_FILE_BYTES)] {
+        let limit = Rlimit { current: Some(most), maximum: Some(most) };
+        // This fails only if the child is gone or the limit is lower already.
+        let _ = process::prlimit(Some(Pid::from_child(&child)), resource, limit);
+    }
+    let mut messages = Vec::new();
+    let ending = match watch(&mut child, &mut messages, limit)? {
+        Some(status) => Ending::Exited(status),
+        None => {
+            stop(&mut child, &mut messages)?;
+            Ending::Exhausted
+        }
+    };
+    let mut output = Vec::new();
+    stdout.rewind()?;
+    stdout.read_to_end(&mut output)?;
+    Ok(Finished { ending, output, messages: String::from_utf8_lossy(&messages).into_owned() })
+}
+
+fn memory_file() -> io::Result<File> {
+    Ok(memfd_create("phidiff", MemfdFlags::CLOEXEC)?.into())
+}
+
+/// Gathers messages until the child ends, or gives `None` once it is past its bounds.
+fn watch(
+    child: &mut Child,
+    messages: &mut Vec<u8>,
+    limit: Duration,
+) -> io::Result<Option<ExitStatus>> {
+    let mut slept = Duration::ZERO;
+    let mut measured = std::time::Instant::now();
+    loop {
+        let is_quiet = listen(child, messages)?;
+        if is_quiet && let Some(status) = child.try_wait()? {
+            return Ok(Some(status));
+        }
+        if measured.elapsed() >= TICK {
+            measured = std::time::Instant::now();
+            let usage = Usage::of(Pid::from_child(child));
+            slept += if usage.is_runnable { Duration::ZERO } else { TICK };
+            if usage.computed + slept > limit || usage.resident_bytes > MAX_RESIDENT_BYTES {
+                return Ok(None);
+            }
+        }
+    }
+}
+
+/// Waits up to a tick for messages, and says whether there were none.
+fn listen(child: &mut Child, messages: &mut Vec<u8>) -> io::Result<bool> {
+    let Some(pipe) = &mut child.stderr else {
+        // The pipe closes a moment before the process is gone.
+        std::thread::sleep(Duration::from_micros(200));
+        return Ok(true);
+    };
+    let tick = TICK.try_into().expect("a tick is short");
+    match poll(&mut [PollFd::new(pipe, PollFlags::IN)], Some(&tick)) {
+        Ok(0) => return Ok(true),
+        Err(rustix::io::Errno::INTR) => return Ok(false),
+        result => result?,
+    };
+    let mut chunk = [0; 1 << 16];
+    let length = pipe.read(&mut chunk)?;
+    if messages.len() > MAX_MESSAGE_BYTES {
+        messages.drain(..MAX_MESSAGE_BYTES / 2);
+    }
+    messages.extend(&chunk[..length]);
+    if length == 0 {
+        child.stderr = None;
+    }
+    Ok(length == 0)
+}
+
+/// Aborts the child and all that it started. LLVM then names the pass and function it was in.
+fn stop(child: &mut Child, messages: &mut Vec<u8>) -> io::Result<()> {
+    let family = family(Pid::from_child(child));
+    let signal = |signal| family.iter().for_each(|pid| _ = process::kill_process(*pid, signal));
+    signal(Signal::ABORT);
+    let start = std::time::Instant::now();
+    while child.stderr.is_some() && start.elapsed() < LAST_WORDS {
+        listen(child, messages)?;
+    }
+    signal(Signal::KILL);
+    child.wait().map(drop)
+}
+
+fn proc_path(pid: Pid, name: &str) -> PathBuf {
+    format!("/proc/{}/{name}", pid.as_raw_pid()).into()
+}
+
+/// A process and its descendants.
+fn family(root: Pid) -> Vec<Pid> {
+    let mut family = vec![root];
+    let mut next = 0;
+    while let Some(&pid) = family.get(next) {
+        for thread in fs::read_dir(proc_path(pid, "task")).into_iter().flatten().flatten() {
+            let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+            family
+                .extend(children.split(' ').filter_map(|child| Pid::from_raw(child.parse().ok()?)));
+        }
+        next += 1;
+    }
+    family
+}
+
+#[derive(Default)]
+struct Usage {
+    computed: Duration,
+    resident_bytes: u64,
+    is_runnable: bool,
+}
+
+impl Usage {
+    /// That of a process and its descendants. The fields are numbered as in proc_pid_stat(5).
+    fn of(root: Pid) -> Self {
+        let mut usage = Self::default();
+        for pid in family(root) {
+            let stat = fs::read_to_string(proc_path(pid, "stat")).unwrap_or_default();
+            let fields: Vec<_> = stat.rsplit(") ").next().unwrap_or_default().split(' ').collect();
+            let number = |field: usize| fields.get(field - 3)?.parse::<u64>().ok();
+            let ticks: u64 = (14..=17).filter_map(number).sum();
+            usage.computed +=
+                Duration::from_millis(1000 * ticks / rustix::param::clock_ticks_per_second());
+            usage.resident_bytes += number(24).unwrap_or(0) * rustix::param::page_size() as u64;
+            usage.is_runnable |= matches!(fields[0], "R" | "D");
+        }
+        usage
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str) -> Finished {
+        run(Command::new("sh").args(["-c", script]), b"in", Duration::from_millis(300)).unwrap()
+    }
+
+    #[test]
+    fn both_streams_and_the_status_come_back() {
+        let finished = shell("cat; echo oops >&2; exit 3");
+        assert_eq!((&finished.output[..], &*finished.messages), (&b"in"[..], "oops\n"));
+        assert!(matches!(finished.ending, Ending::Exited(status) if status.code() == Some(3)));
+    }
+
+    #[test]
+    fn a_loop_a_sleep_and_a_flood_are_stopped() {
+        for script in ["while :; do :; done", "sleep 100; :", "exec 2>&-; sleep 100", "yes >&2"] {
+            assert!(matches!(shell(script).ending, Ending::Exhausted), "{script}");
+        }
+    }
+}
