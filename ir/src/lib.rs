@@ -16,6 +16,7 @@ mod print;
 mod symbols;
 mod target;
 mod types;
+mod verify;
 
 pub use body::*;
 pub use case::*;
@@ -29,3 +30,4 @@ pub use opcodes::*;
 pub use print::*;
 pub use target::*;
 pub use types::*;
+pub use verify::*;
