@@ -1,0 +1,223 @@
+//! Shrinks a failing case.
+//!
+//! A *pass* looks at the best case so far and proposes *edits*. Edits are applied to a draft, which
+//! is then tidied into a *candidate*. A candidate is tested only if it is cheaper than the best,
+//! verifies, and is conclusive; it becomes the best if it fails in the same way.
+//!
+//! Effort is counted in instructions handled, never in time, so the result is deterministic.
+
+mod cost;
+mod draft;
+mod passes;
+mod survey;
+mod tidy;
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use cost::Cost;
+pub(crate) use draft::Draft;
+use draft::Edit;
+use passes::PASSES;
+use phidiff_backends::BackendError;
+use phidiff_ir::{Case, Target, verify};
+use phidiff_oracle::{Interpreter, Reference};
+use rustc_hash::FxHashSet;
+pub(crate) use survey::Survey;
+
+use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
+
+/// The work of testing a candidate beyond that of its instructions.
+const WORK_PER_TEST: usize = 15;
+/// Building a candidate is this many times less work than testing it.
+const BUILDS_PER_TEST: usize = 8;
+/// The work that a reduction may do: a fixed part, and some for each original instruction.
+const BUDGET: (usize, usize) = (200_000, 300);
+/// The work that makes starting an outside compiler worth while.
+const WORK_PER_BATCH: usize = 900;
+/// Up to this many instructions, the edits of all passes share batches.
+const SMALL_CASE: usize = 20;
+/// Each candidate that still hangs costs the compiler's whole patience, so only this many may,
+/// in process and outside it.
+const MAX_HANGS: (usize, usize) = (24, 6);
+
+/// The smallest case found that fails as `case` does in `failure`'s configuration. If `stop` is
+/// raised, that is the smallest so far.
+pub fn reduce(
+    tester: &Tester,
+    case: &Case,
+    failure: &Failure,
+    stop: &AtomicBool,
+) -> Result<Case, BackendError> {
+    let mut reducer = Reducer::new(tester, case, failure, stop);
+    reducer.sweep(|survey| passes::keep_one_call(survey, failure))?;
+    while reducer.round()? {}
+    Ok(reducer.best)
+}
+
+/// Interprets a changed case, if it is valid and each of its calls ends within `step_limit`.
+pub(crate) fn judge(case: &Case, target: Target, step_limit: Option<u64>) -> Option<Reference<'_>> {
+    verify(&case.module).ok()?;
+    let mut interpreter = Interpreter::new(&case.module, target).ok()?;
+    interpreter.set_noise(case.noise);
+    interpreter.set_rival(case.rival.as_ref());
+    interpreter.set_step_limit(step_limit.unwrap_or(0));
+    let runs: Vec<_> = case.calls.iter().map(|call| interpreter.run(call)).collect();
+    let is_defined = step_limit.is_none() || runs.iter().all(Result::is_ok);
+    is_defined.then(|| Reference::from_runs(case, interpreter.setting(), runs))
+}
+
+/// Edits that are tried together.
+type Group = Vec<Edit>;
+
+struct Candidate {
+    group: Group,
+    case: Case,
+    cost: Cost,
+    fingerprint: u64,
+}
+
+struct Reducer<'a> {
+    tester: &'a Tester,
+    failure: &'a Failure,
+    stop: &'a AtomicBool,
+    best: Case,
+    cost: Cost,
+    /// The fingerprints of the candidates that were no good.
+    rejected: FxHashSet<u64>,
+    work_left: usize,
+    hangs_left: usize,
+}
+
+impl<'a> Reducer<'a> {
+    fn new(tester: &'a Tester, case: &Case, failure: &'a Failure, stop: &'a AtomicBool) -> Self {
+        let mut best = case.clone();
+        best.calls.iter_mut().for_each(|call| call.expected = None);
+        let cost = Cost::of(&best, tester.target());
+        Self {
+            tester,
+            failure,
+            stop,
+            best,
+            cost,
+            rejected: FxHashSet::default(),
+            work_left: BUDGET.0 + BUDGET.1 * cost.instructions,
+            hangs_left: if tester.backend().runs_in_process() { MAX_HANGS.0 } else { MAX_HANGS.1 },
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        self.work_left == 0 || self.hangs_left == 0 || self.stop.load(Ordering::Relaxed)
+    }
+
+    fn is_hang(&self) -> bool {
+        self.failure.symptom.kind() == Kind::Hang
+    }
+
+    /// Runs the passes, and says whether that helped. Those that only polish wait until the others
+    /// have nothing left to remove.
+    fn round(&mut self) -> Result<bool, BackendError> {
+        let before = self.cost;
+        for (index, pass) in PASSES.iter().enumerate() {
+            let rest = &PASSES[index..];
+            if pass.polishes && self.cost.instructions < before.instructions {
+                break;
+            } else if self.cost.instructions <= SMALL_CASE && self.tester.backend().batch_size() > 1
+            {
+                self.sweep(|survey| rest.iter().flat_map(|pass| pass.groups(survey)).collect())?;
+                break;
+            }
+            self.sweep(|survey| pass.groups(survey))?;
+        }
+        Ok(self.cost < before && !self.is_over())
+    }
+
+    /// Tries each of the proposed groups, on top of those that it has already accepted.
+    fn sweep(&mut self, propose: impl Fn(&Survey) -> Vec<Group>) -> Result<(), BackendError> {
+        'afresh: while !self.is_over() {
+            let base = self.best.clone();
+            let survey = Survey::new(&base, self.tester.target());
+            let mut queue = VecDeque::from(propose(&survey));
+            let mut draft = Draft::new(&survey);
+            while !queue.is_empty() && !self.is_over() {
+                let batch = self.next_batch(&draft, &mut queue);
+                let mut failing = self.still_failing(batch, survey.step_limit())?;
+                failing.sort_by_key(|candidate| candidate.cost);
+                let mut failing = failing.into_iter();
+                let Some(winner) = failing.next() else { continue };
+                winner.group.iter().for_each(|edit| edit(&mut draft));
+                (self.best, self.cost) = (winner.case, winner.cost);
+                self.hangs_left -= usize::from(self.is_hang());
+                // A draft is as large as its base, so a much smaller case is worth a new one.
+                if 2 * self.cost.instructions < base.module.instruction_count() {
+                    continue 'afresh;
+                }
+                retry_together(failing.map(|candidate| candidate.group).collect(), &mut queue);
+            }
+            break;
+        }
+        Ok(())
+    }
+
+    fn next_batch(&mut self, draft: &Draft, queue: &mut VecDeque<Group>) -> Vec<Candidate> {
+        let batches = self.tester.backend().batch_size() > 1 && !self.is_hang();
+        let (mut batch, mut work) = (Vec::<Candidate>::new(), 0);
+        while work < if batches { WORK_PER_BATCH } else { 1 } && !self.is_over() {
+            let Some(group) = queue.pop_front() else { break };
+            self.spend(1 + self.cost.instructions / BUILDS_PER_TEST);
+            let mut draft = draft.clone();
+            group.iter().for_each(|edit| edit(&mut draft));
+            let Some(case) = draft.finish() else { continue };
+            let cost = Cost::of(&case, self.tester.target());
+            if cost >= self.cost || verify(&case.module).is_err() {
+                continue;
+            }
+            let fingerprint = xxhash_rust::xxh3::xxh3_64(case.to_string().as_bytes());
+            if self.rejected.insert(fingerprint) {
+                work += cost.instructions + WORK_PER_TEST;
+                batch.push(Candidate { group, case, cost, fingerprint });
+            }
+        }
+        batch
+    }
+
+    fn still_failing(
+        &mut self,
+        batch: Vec<Candidate>,
+        step_limit: Option<u64>,
+    ) -> Result<Vec<Candidate>, BackendError> {
+        let target = self.tester.target();
+        let references: Vec<_> =
+            batch.iter().map(|it| judge(&it.case, target, step_limit)).collect();
+        let subjects: Vec<_> = references.iter().flatten().map(Subject::from).collect();
+        if subjects.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sizes =
+            subjects.iter().map(|subject| subject.reference.case.module.instruction_count());
+        self.spend(sizes.map(|size| size + WORK_PER_TEST).sum());
+        let mut outcomes = self.tester.test(&subjects, &self.failure.config)?.into_iter();
+        let is_same = |symptom: &Symptom| self.failure.symptom.is_like(symptom);
+        let fails = |reference: &Option<Reference>| {
+            reference.is_some() && outcomes.next().is_some_and(|it| it.symptoms.iter().any(is_same))
+        };
+        let verdicts: Vec<_> = references.iter().map(fails).collect();
+        let failing = batch.into_iter().zip(verdicts).filter_map(|(it, fails)| fails.then_some(it));
+        Ok(failing.inspect(|it| _ = self.rejected.remove(&it.fingerprint)).collect())
+    }
+
+    fn spend(&mut self, work: usize) {
+        self.work_left = self.work_left.saturating_sub(work);
+    }
+}
+
+/// Queues the groups that worked beside a batch's winner: ever more of them at once, since they
+/// often add up, and then each alone.
+fn retry_together(groups: Vec<Group>, queue: &mut VecDeque<Group>) {
+    groups.iter().rev().for_each(|group| queue.push_front(group.clone()));
+    let mut count = 1;
+    while count < groups.len() {
+        count = groups.len().min(2 * count);
+        queue.push_front(groups[..count].concat());
+    }
+}
