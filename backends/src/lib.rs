@@ -6,6 +6,8 @@ mod backend;
 mod command;
 mod llvm;
 mod outside;
+mod panics;
+mod signature;
 mod spec;
 
 pub use backend::*;

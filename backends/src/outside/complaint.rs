@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::process::{Ending, Finished};
+use crate::signature::normalise;
 use crate::{CompileFailure, CompileFailureKind};
 
-const MAX_SIGNATURE: usize = 160;
 const MAX_OUTPUT_LINES: usize = 200;
 
 macro_rules! patterns {
@@ -27,7 +27,6 @@ patterns! {
     CANNOT_SELECT = r"Cannot select: (?:\S+: )?(\S+) = (\S+)";
     MESSAGE = r"(?m)LLVM ERROR: (.+)|(Assertion .+)|(.*\n?UNREACHABLE executed.*)|panicked at .*\n(.+)|error: (.+)";
     FRAME = r"(?m)^ *#?\d+ .*?0x[0-9a-f]+ ((?:llvm|\(anonymous namespace\))::[\w:~]+)";
-    INCIDENTAL = r#"\(?[Ii]n function.*|[%@$](?:"[^"]*"|[\w.$-]+)|(?:^|\s)\.?/\S+|0x[0-9a-fA-F]+|\d+"#;
 }
 
 pub enum Complaint {
@@ -50,7 +49,7 @@ pub fn read(finished: &Finished) -> Complaint {
     let messages = &finished.messages;
     let pass = RUNNING.captures_iter(messages).last().map(|found| found[1].to_owned());
     let failure = |kind, pass, signature: &str, from: usize| {
-        let signature = signature.chars().take(MAX_SIGNATURE).collect();
+        let signature = signature.to_owned();
         let lines: Vec<_> = messages[from..].lines().take(MAX_OUTPUT_LINES).collect();
         Complaint::Failure(CompileFailure { kind, pass, signature, output: lines.join("\n") })
     };
@@ -96,14 +95,6 @@ pub fn is_deliberate(finished: &Finished) -> bool {
 
 fn first_group<'text>(pattern: &Regex, text: &'text str) -> Option<&'text str> {
     Some(pattern.captures(text)?.iter().skip(1).flatten().next()?.as_str())
-}
-
-/// Drops the names, paths and numbers that differ between cases of one bug.
-fn normalise(message: &str) -> String {
-    let plain = INCIDENTAL.replace_all(message, |found: &regex::Captures| {
-        if found[0].starts_with(|c: char| c.is_ascii_digit()) { "N" } else { "" }
-    });
-    plain.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn signal_name(signal: i32) -> String {
