@@ -3,6 +3,7 @@
 //! Each is a [`Backend`]. Nothing outside this crate asks which one it has.
 
 mod backend;
+mod builtin;
 mod command;
 mod llvm;
 mod outside;

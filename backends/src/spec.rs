@@ -6,6 +6,7 @@ use phidiff_ir::Target;
 use phidiff_oracle::ExecKind;
 use serde::{Deserialize, Serialize};
 
+use crate::builtin::Builtin;
 use crate::command::CommandBackend;
 use crate::llvm::Llvm;
 use crate::{Backend, BackendError, CommandSpec};
@@ -90,6 +91,7 @@ impl BackendSpec {
     /// If the compiler is missing, or lacks the target.
     pub fn open(&self) -> Result<Box<dyn Backend>, BackendError> {
         Ok(match self.kind {
+            BackendKind::Builtin => Box::new(Builtin::open(self)?),
             BackendKind::Llvm => Box::new(Llvm::open(self)?),
             BackendKind::Command => Box::new(CommandBackend::open(self)?),
             kind => {

@@ -1,15 +1,48 @@
 //! phidiff's built-in x86-32 back end, after the design of Subzero.
+//!
+//! `pipeline.rs` lists the passes in order. They work on two IRs: `hir`, three-address code on
+//! PNaCl's types, and `mir`, x86 instructions on variables. `audit` checks their work by other
+//! means, and must not share their reasoning.
 
+mod allocate;
+mod edges;
+mod emit;
 mod fault;
+mod frame;
+mod hir;
+mod import;
+mod layout;
+mod mir;
 mod object;
+mod optimise;
 mod options;
 mod pass;
+mod pipeline;
+mod pool;
+mod select;
+mod show;
+mod symbols;
+mod ty;
 
-pub use self::object::*;
 pub use fault::*;
 pub use options::*;
 pub use pass::*;
-use phidiff_ir::Module;
+use phidiff_ir::{Feature, FeatureSet, Module};
+pub use show::{assembly, print_after};
+
+pub use self::object::*;
+
+/// What the compiler takes: PNaCl, and what little more it needs for ordinary C.
+pub const FEATURES: FeatureSet = {
+    use Feature::*;
+    use enumset::enum_set;
+    let values = enum_set!(Poison | BoolArithmetic | Fneg | VariableLanes | Shuffle);
+    let flags = enum_set!(WrapFlags | Exact | Inbounds | Extensions | Volatile | TailCalls);
+    let bits = enum_set!(NarrowBitCounts | FunnelShifts | Abs | MinMax | VectorIntrinsics);
+    let memory = enum_set!(BitMemory | Assume | Lifetimes | RelaxedOrderings);
+    let updates = enum_set!(RmwNand | RmwMinMax | RmwWrap | RmwUsub);
+    enumset::enum_set_union!(Feature::PNACL, values, flags, bits, memory, updates)
+};
 
 /// A construct outside the compiler's language.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,16 +54,6 @@ pub struct Unsupported {
 }
 
 /// Compiles a verified module.
-pub fn compile(_module: &Module, _options: &Options) -> Result<Object, Unsupported> {
-    Err(Unsupported { symbol: String::new(), construct: "anything yet".into() })
-}
-
-/// The module's machine code as text, with block labels.
-pub fn assembly(module: &Module, options: &Options) -> Result<String, Unsupported> {
-    compile(module, options).map(|_| String::new())
-}
-
-/// Each function's IR after `pass`, or where it would stand if the configuration lacks it.
-pub fn print_after(module: &Module, options: &Options, _: Pass) -> Result<String, Unsupported> {
-    assembly(module, options)
+pub fn compile(module: &Module, options: &Options) -> Result<Object, Unsupported> {
+    pipeline::compile_module(module, options, &mut ())
 }

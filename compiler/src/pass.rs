@@ -66,4 +66,17 @@ impl Pass {
         let others = enum_set!(InlineMemory | Preferences);
         enumset::enum_set_union!(Self::O2_ONLY, selection, others)
     };
+
+    /// The pass that this is a part of, or else itself.
+    pub(crate) fn whole(self) -> Self {
+        match self {
+            Self::InlineMemory => Self::HelperCalls,
+            Self::JumpTables | Self::SearchTrees | Self::ConstantSharing | Self::ZeroIdiom => {
+                Self::InstructionSelection
+            }
+            Self::DeadInstructions => Self::Liveness,
+            Self::ValueRegisters | Self::Preferences => Self::RegisterAllocation,
+            whole => whole,
+        }
+    }
 }

@@ -1,0 +1,126 @@
+//! The built-in compiler as a back end.
+
+use std::time::Duration;
+
+use phidiff_compiler::{self as compiler, Fault, FaultSet, Object, Options, Pass};
+use phidiff_ir::{FeatureSet, Module, Target};
+use phidiff_oracle::{Abi, Code, CodeSymbol, Place, Relocation, Section, SectionKind, elf};
+
+use crate::panics::catch;
+use crate::{Backend, BackendError, BackendSpec, Blame, Compiled, Program};
+
+pub struct Builtin {
+    faults: FaultSet,
+}
+
+impl Builtin {
+    pub fn open(spec: &BackendSpec) -> Result<Self, BackendError> {
+        if let Some(target) = spec.target.filter(|target| *target != Target::X86_32) {
+            return Err(BackendError(format!(
+                "the built-in compiler makes only x86-32 code: for {target}, use --backend llvm"
+            )));
+        }
+        let fault = |name: &String| {
+            name.parse::<Fault>().map_err(|_| {
+                BackendError(format!("no fault is named `{name}`: `phidiff bugs` lists them"))
+            })
+        };
+        Ok(Self { faults: spec.plant.iter().map(fault).collect::<Result<_, _>>()? })
+    }
+
+    fn options(&self, config: &str) -> Result<Options, BackendError> {
+        let options = config.parse::<Options>().map_err(|error| BackendError(error.to_string()))?;
+        Ok(Options { faults: self.faults, ..options })
+    }
+}
+
+impl Backend for Builtin {
+    fn describe(&self) -> String {
+        "the built-in compiler".to_owned()
+    }
+
+    fn target(&self) -> Target {
+        Target::X86_32
+    }
+
+    fn features(&self) -> FeatureSet {
+        compiler::FEATURES
+    }
+
+    fn default_configs(&self) -> Vec<String> {
+        Options::PIPELINES.map(str::to_owned).into()
+    }
+
+    fn compile(&self, programs: &[Program], config: &str) -> Result<Vec<Compiled>, BackendError> {
+        let options = self.options(config)?;
+        Ok(programs.iter().map(|program| compile(program.module, &options)).collect())
+    }
+
+    fn patience(&self) -> Duration {
+        Duration::from_millis(250)
+    }
+
+    fn is_harmless(&self, config: &str) -> bool {
+        self.options(config).is_ok()
+    }
+
+    fn blame(
+        &self,
+        program: Program,
+        config: &str,
+        is_wrong: &mut dyn FnMut(&Code) -> bool,
+    ) -> Result<Option<Blame>, BackendError> {
+        let options = self.options(config)?;
+        let cures = |pass: &Pass| {
+            let options = Options { disabled: options.disabled | *pass, ..options };
+            matches!(compile(program.module, &options), Compiled::Code { code, .. } if !is_wrong(&code))
+        };
+        let pass = Pass::OPTIONAL.iter().filter(|pass| options.runs(*pass)).find(cures);
+        Ok(pass.map(|pass| Blame {
+            pass: pass.to_string(),
+            workaround: Some(format!("--disable={pass}")),
+        }))
+    }
+
+    fn assembly(&self, program: Program, config: &str) -> Option<String> {
+        let options = self.options(config).ok()?;
+        catch(|| compiler::assembly(program.module, &options)).ok()?.ok()
+    }
+}
+
+fn compile(module: &Module, options: &Options) -> Compiled {
+    match catch(|| compiler::compile(module, options)) {
+        Ok(Ok(object)) => Compiled::Code { code: loadable(object), complaint: None },
+        Ok(Err(unsupported)) => Compiled::Unsupported(unsupported.to_string()),
+        Err(crash) => Compiled::Failed(crash),
+    }
+}
+
+fn loadable(object: Object) -> Code {
+    let relocation = |relocation: compiler::Relocation| Relocation {
+        offset: relocation.offset.into(),
+        kind: if relocation.relative { elf::R_386_PC32 } else { elf::R_386_32 },
+        symbol: relocation.symbol,
+        addend: relocation.addend.into(),
+    };
+    let section = |section: compiler::Section| Section {
+        name: String::new(),
+        kind: match section.kind {
+            compiler::SectionKind::Text => SectionKind::Text,
+            compiler::SectionKind::ReadOnly => SectionKind::ReadOnly,
+            compiler::SectionKind::Writable => SectionKind::Writable,
+        },
+        align: section.align.into(),
+        bytes: section.bytes,
+        relocations: section.relocations.into_iter().map(relocation).collect(),
+    };
+    let symbol = |symbol: compiler::ObjectSymbol| CodeSymbol {
+        name: symbol.name,
+        place: symbol.definition.map(|at| Place { section: at.section, offset: at.offset.into() }),
+    };
+    Code {
+        sections: object.sections.into_iter().map(section).collect(),
+        symbols: object.symbols.into_iter().map(symbol).collect(),
+        abi: Abi::Subzero,
+    }
+}
