@@ -14,3 +14,16 @@ pub(crate) fn widen(bits: u32) -> u64 {
         f64::from(value).to_bits()
     }
 }
+
+/// The inverse of [`widen`], if it loses nothing.
+pub(crate) fn narrow(bits: u64) -> Option<u32> {
+    let value = f64::from_bits(bits);
+    let single = if value.is_nan() {
+        ((bits >> 63) as u32) << 31
+            | f32::INFINITY.to_bits()
+            | (bits >> EXTRA_BITS) as u32 & SINGLE_FRACTION
+    } else {
+        (value as f32).to_bits()
+    };
+    (widen(single) == bits).then_some(single)
+}

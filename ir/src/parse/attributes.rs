@@ -1,0 +1,304 @@
+//! Attributes, flags and metadata. Each is treated in one of four ways:
+//!
+//! - *modelled*, as [`Promises`], [`Flags`] or an [`Extension`];
+//! - *harmless*: it cannot change a run, and stays in the text that a compiler reads;
+//! - *erased* from that text: a promise that only lets a compiler assume more, and that the
+//!   interpreter cannot check. Both sides then work on the program without it;
+//! - *unsupported*, as is everything that is not listed here.
+
+use super::{
+    cursor::{Parse, Parser},
+    lexer::{self, Kind},
+};
+use crate::{Align, Convention, Extension, Flags, Param, Promises, Type};
+
+/// Harmless, and kept in the module, because they steer code generation in every LLVM.
+const HINTS: &str = "cold minsize noimplicitfloat noinline noredzone nounwind optnone optsize";
+
+const HARMLESS: &str = "alwaysinline builtin convergent disable_sanitizer_instrumentation hot \
+    inlinehint mustprogress nobuiltin nocallback nocf_check noduplicate nofree nomerge nonlazybind \
+    nooutline noprofile norecurse nosanitize_bounds nosanitize_coverage nosync \
+    null_pointer_is_valid optdebug optforfuzzing sanitize_address sanitize_memory sanitize_thread \
+    skipprofile uwtable vscale_range willreturn";
+
+/// Promises about effects, and the stack protector, which reads a thread's own storage.
+const ERASED: &str = "allockind allocsize argmemonly inaccessiblemem_or_argmemonly \
+    inaccessiblememonly memory nocreateundeforpoison noreturn readnone readonly speculatable ssp \
+    sspreq sspstrong writeonly";
+
+const HARMLESS_KEYS: &str = "alloc-family disable-tail-calls frame-pointer min-legal-vector-width \
+    no-builtins no-frame-pointer-elim no-frame-pointer-elim-non-leaf no-jump-tables \
+    no-realign-stack no-trapping-math prefer-vector-width stack-protector-buffer-size stackrealign \
+    target-cpu target-features tune-cpu uniform-work-group-size";
+
+/// Beginnings of processor features that change the calling convention or floating point.
+const UNSUPPORTED_FEATURES: [&str; 6] =
+    ["+soft-float", "-sse,", "-sse2,", "-x87,", "-fp-armv8,", "-neon,"];
+
+const ERASED_ON_VALUES: &str = "allocalign allocptr captures dead_on_return dead_on_unwind \
+    dereferenceable_or_null immarg initializes nocapture nofree readnone readonly returned writable \
+    writeonly";
+
+const UNSUPPORTED_ON_VALUES: &str = "alignstack byref byval elementtype inalloca inreg nest \
+    noalias noext nofpclass preallocated sret swiftasync swifterror swiftself";
+
+const UNSUPPORTED_FLAGS: &str = "afn arcp contract fast nsz reassoc";
+
+const HARMLESS_METADATA: &str = "DIAssignID annotation dbg llvm.access.group llvm.loop \
+    llvm.mem.parallel_loop_access nosanitize prof srcloc type unpredictable";
+
+/// Non-temporal stores are here because they are ordered more weakly than their instruction says.
+const ERASED_METADATA: &str = "alias.scope align callees dereferenceable dereferenceable_or_null \
+    invariant.group invariant.load noalias nonnull nontemporal noundef range tbaa tbaa.struct";
+
+const TERMINATING_WORDS: &str = "br call fence ret store switch tail unreachable";
+
+pub(super) fn listed(words: &str, word: &str) -> bool {
+    words.split(' ').any(|listed| listed == word)
+}
+
+/// The attributes of a parameter, argument or result.
+#[derive(Default)]
+pub(super) struct Attributes {
+    extension: Option<Extension>,
+    pub promises: Promises,
+}
+
+impl Attributes {
+    pub fn on(self, ty: Type) -> Param {
+        Param { ty, extension: self.extension, promises: boxed(self.promises) }
+    }
+}
+
+pub(super) fn boxed(promises: Promises) -> Option<Box<Promises>> {
+    (promises != Promises::default()).then(|| Box::new(promises))
+}
+
+impl Parser<'_> {
+    pub fn value_attributes(&mut self) -> Parse<Attributes> {
+        let mut attributes = Attributes::default();
+        let Attributes { extension, promises } = &mut attributes;
+        while self.kind() == Kind::Word {
+            let (start, word) = (self.start(), self.peek());
+            match word {
+                _ if self.eat("signext") => *extension = Some(Extension::Sign),
+                _ if self.eat("zeroext") => *extension = Some(Extension::Zero),
+                _ if self.eat("noundef") => promises.no_undef = true,
+                _ if self.eat("nonnull") => promises.non_null = true,
+                _ if self.eat("align") => promises.align = self.alignment()?,
+                _ if self.eat("dereferenceable") => {
+                    promises.dereferenceable = self.parenthesized(|it| it.read("a size"))?;
+                }
+                _ if self.eat("range") => promises.ranges = vec![self.parenthesized(Self::range)?],
+                _ if super::types::is_type_word(word) => break,
+                _ if listed(ERASED_ON_VALUES, word) => {
+                    self.bump();
+                    self.skip_group("(", ")")?;
+                    self.erase(start);
+                }
+                _ if listed(UNSUPPORTED_ON_VALUES, word) => {
+                    return Err(self.unsupported_next("attribute"));
+                }
+                _ => break,
+            }
+        }
+        Ok(attributes)
+    }
+
+    fn range(&mut self) -> Parse<(u128, u128)> {
+        let ty = self.value_type()?;
+        let start = self.plain_number(ty)?;
+        self.expect(",")?;
+        Ok((start, self.plain_number(ty)?))
+    }
+
+    pub fn plain_number(&mut self, ty: Type) -> Parse<u128> {
+        let start = self.start();
+        self.constant(ty)?.bits().ok_or_else(|| self.invalid(start, "expected a plain number"))
+    }
+
+    /// The number after `align`. Old LLVM took 0 for the type's own alignment.
+    pub fn alignment(&mut self) -> Parse<Align> {
+        let start = self.start();
+        let bytes: u64 = match self.peek() {
+            "(" => self.parenthesized(|parser| parser.read("an alignment"))?,
+            _ => self.read("an alignment")?,
+        };
+        let bytes = u32::try_from(bytes).map_err(|_| self.unsupported(start, "alignment"))?;
+        Ok((bytes > 0).then_some(bytes))
+    }
+
+    pub fn optional_alignment(&mut self) -> Parse<Align> {
+        if self.eat_after_comma("align") { self.alignment() } else { Ok(None) }
+    }
+
+    pub fn convention(&mut self) -> Parse<Convention> {
+        let word = self.peek();
+        let families = ["aarch64_", "amdgpu_", "cc", "ptx_", "riscv_", "spir_"];
+        let convention = match word {
+            "ccc" => Convention::C,
+            "fastcc" => Convention::Fast,
+            "amdgpu_kernel" => Convention::Kernel,
+            _ if self.kind() != Kind::Word => return Ok(Convention::C),
+            _ if word.ends_with("cc") || families.iter().any(|it| word.starts_with(it)) => {
+                return Err(self.unsupported_next("calling convention"));
+            }
+            _ => return Ok(Convention::C),
+        };
+        self.bump();
+        Ok(convention)
+    }
+
+    pub fn flags(&mut self) -> Parse<Flags> {
+        let mut flags = Flags::empty();
+        while let Some((flag, _)) = Flags::KEYWORDS.iter().find(|(_, word)| *word == self.peek()) {
+            flags |= *flag;
+            self.bump();
+        }
+        if self.kind() == Kind::Word && listed(UNSUPPORTED_FLAGS, self.peek()) {
+            return Err(self.unsupported_next("fast-math flag"));
+        }
+        Ok(flags)
+    }
+
+    /// Flags where the model has no place for them.
+    pub fn erased_flags(&mut self) -> Parse {
+        let start = self.start();
+        if !self.flags()?.is_empty() {
+            self.erase(start);
+        }
+        Ok(())
+    }
+
+    /// Takes one attribute of a function or call, or one group of them, if any comes next.
+    pub fn function_attribute(&mut self, hints: &mut Vec<String>) -> Parse<bool> {
+        let (start, span, word) = (self.start(), self.span(), self.peek());
+        match self.kind() {
+            Kind::AttributeGroup => {
+                self.bump();
+                // LLVM takes a group that is not defined for an empty one.
+                if self.definitions.contains_key(word) {
+                    self.follow(span, |parser| parser.attribute_group(hints))?;
+                }
+            }
+            Kind::String => self.string_attribute(hints)?,
+            Kind::Word if [HINTS, HARMLESS, ERASED].iter().any(|words| listed(words, word)) => {
+                self.bump();
+                self.skip_group("(", ")")?;
+                if listed(ERASED, word) {
+                    self.erase_attribute(start);
+                } else if listed(HINTS, word) {
+                    hints.push(word.to_owned());
+                }
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// LLVM refuses an empty group, so an attribute without meaning takes the place.
+    fn erase_attribute(&mut self, start: usize) {
+        self.edits.insert(start, (self.since(start).end, "\"erased\""));
+    }
+
+    fn attribute_group(&mut self, hints: &mut Vec<String>) -> Parse {
+        self.expect("{")?;
+        while self.function_attribute(hints)? {}
+        if self.eat("}") { Ok(()) } else { Err(self.unsupported_next("attribute")) }
+    }
+
+    fn string_attribute(&mut self, hints: &mut Vec<String>) -> Parse {
+        let start = self.start();
+        let key = lexer::name(self.bump());
+        let value = if self.eat("=") { self.take(Kind::String, "a string")? } else { "" };
+        let value = lexer::name(value);
+        let features = format!("{value},");
+        let is_harmless = match &*key {
+            "target-features" => !UNSUPPORTED_FEATURES.iter().any(|it| features.contains(it)),
+            "denormal-fp-math" | "denormal-fp-math-f32" => value.split(',').all(|it| it == "ieee"),
+            key => value == "false" || listed(HARMLESS_KEYS, key) || key.starts_with("no-builtin-"),
+        };
+        if !is_harmless {
+            return Err(self.unsupported(start, "attribute"));
+        }
+        if key == "frame-pointer" && listed("all non-leaf none", &value) {
+            hints.push(format!("\"{key}\"=\"{value}\""));
+        }
+        self.names_processor |= listed("target-cpu target-features tune-cpu", &key);
+        Ok(())
+    }
+
+    /// The attributes after a call's arguments, which end where the next instruction starts.
+    pub fn call_attributes(&mut self) -> Parse {
+        while self.function_attribute(&mut Vec::new())? {}
+        match (self.kind(), self.peek()) {
+            (_, "[") => {
+                Err(self.reporter.unsupported(self.span(), "operand bundles are not supported"))
+            }
+            (Kind::Word, word) if !self.starts_line() && !listed(TERMINATING_WORDS, word) => {
+                Err(self.unsupported_next("attribute"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The `, !kind !node` after an instruction. Those of a load are modelled in `promises`.
+    pub fn attachments(&mut self, mut promises: Option<&mut Promises>) -> Parse {
+        while self.peek() == "," && self.peek_at(1).starts_with('!') {
+            let start = self.start();
+            self.bump();
+            match (&mut promises, self.peek()) {
+                (
+                    Some(promises),
+                    "!range" | "!nonnull" | "!noundef" | "!align" | "!dereferenceable",
+                ) => {
+                    self.load_promise(promises)?;
+                }
+                _ => self.attachment(start)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// One `!kind !node`, which is erased from `start` on if it has to be.
+    pub fn attachment(&mut self, start: usize) -> Parse {
+        let kind = self.peek().trim_start_matches('!');
+        if !listed(HARMLESS_METADATA, kind) && !listed(ERASED_METADATA, kind) {
+            return Err(self.unsupported_next("metadata"));
+        }
+        self.bump();
+        match self.take(Kind::Metadata, "a metadata node")? {
+            "!" => self.skip_group("{", "}")?,
+            _ => self.skip_group("(", ")")?,
+        }
+        if listed(ERASED_METADATA, kind) {
+            self.erase(start);
+        }
+        Ok(())
+    }
+
+    fn load_promise(&mut self, promises: &mut Promises) -> Parse {
+        let (start, kind) = (self.start(), self.bump());
+        match (kind, &self.metadata_numbers()?[..]) {
+            ("!nonnull", []) => promises.non_null = true,
+            ("!noundef", []) => promises.no_undef = true,
+            ("!align", [bytes]) => promises.align = u32::try_from(*bytes).ok().or(Some(0)),
+            ("!dereferenceable", [bytes]) => promises.dereferenceable = *bytes as u64,
+            ("!range", bounds) if bounds.len() % 2 == 0 => {
+                promises.ranges = bounds.chunks(2).map(|pair| (pair[0], pair[1])).collect();
+            }
+            _ => return Err(self.invalid(start, format!("this node does not suit `{kind}`"))),
+        }
+        Ok(())
+    }
+
+    fn metadata_numbers(&mut self) -> Parse<Vec<u128>> {
+        self.eat("metadata");
+        let span = self.span();
+        if self.take(Kind::Metadata, "a metadata node")? != "!" {
+            return self.follow(span, Self::metadata_numbers);
+        }
+        self.expect("{")?;
+        self.list("}", |parser| parser.value_type().and_then(|ty| parser.plain_number(ty)))
+    }
+}

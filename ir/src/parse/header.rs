@@ -1,0 +1,148 @@
+//! The comment lines that make a file a case.
+
+use super::{
+    Span, Spanned,
+    cursor::{Parse, Parser},
+    lexer::{self, Kind},
+};
+use crate::{Call, Constant, Rival, Symbol, Target, Type};
+
+/// What a file says about the compiler to test.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Header {
+    pub backend: Option<Spanned<String>>,
+    pub target: Option<Spanned<Target>>,
+    /// One configuration for each `flags` line.
+    pub flags: Vec<Spanned<String>>,
+    /// The target that the module's `target triple` names, if phidiff knows it.
+    pub triple: Option<Target>,
+}
+
+const KEYS: [&str; 6] = ["backend", "target", "flags", "call", "noise", "rival"];
+
+/// A comment of the form `; key: value` on a line of its own. The span is the value's.
+pub(super) type Line = Spanned<&'static str>;
+
+impl Parser<'_> {
+    pub fn header_lines(&self, comments: Vec<Span>) -> Parse<Vec<Line>> {
+        comments.into_iter().filter_map(|comment| self.header_line(comment).transpose()).collect()
+    }
+
+    fn header_line(&self, comment: Span) -> Parse<Option<Line>> {
+        let before = self.text[..comment.start].trim_end_matches([' ', '\t', '\u{FEFF}']);
+        let whole = &self.text[comment.clone()];
+        let Some((key, value)) = whole.trim_start_matches(';').split_once(':') else {
+            return Ok(None);
+        };
+        let starts_line = before.is_empty() || before.ends_with(['\n', '\r']);
+        let Some(key) = KEYS.into_iter().find(|known| starts_line && *known == key.trim()) else {
+            return Ok(None);
+        };
+        if let Some(at) = whole.find(|c: char| c.is_whitespace() && !c.is_ascii()) {
+            return Err(lexer::stray_character(self.text, comment.start + at, &self.reporter));
+        }
+        let start = comment.end - value.trim_start().len();
+        Ok(Some(Spanned { value: key, span: start..start + value.trim().len() }))
+    }
+
+    pub fn header(&self, lines: &[Line], triple: Option<Target>) -> Parse<Header> {
+        let mut header = Header { triple, ..Header::default() };
+        let mut seen = Vec::new();
+        for Spanned { value: key, span } in lines.iter().cloned() {
+            if !matches!(key, "flags" | "call") {
+                if seen.contains(&key) {
+                    return Err(self.reporter.invalid(span, format!("a second `{key}` line")));
+                }
+                seen.push(key);
+            }
+            let value = self.text[span.clone()].to_owned();
+            match key {
+                "backend" => header.backend = Some(Spanned { value, span }),
+                "flags" => header.flags.push(Spanned { value: value.replace('\t', " "), span }),
+                "target" => match value.parse::<Target>() {
+                    Ok(value) => header.target = Some(Spanned { value, span }),
+                    Err(error) => return Err(self.reporter.invalid(span, error.to_string())),
+                },
+                _ => {}
+            }
+        }
+        Ok(header)
+    }
+
+    /// Reads the value of a header line as tokens.
+    pub fn header_value<T>(
+        &mut self,
+        span: Span,
+        read: impl FnOnce(&mut Self) -> Parse<T>,
+    ) -> Parse<T> {
+        (self.rest, self.in_header) = (self.lex(span.clone())?.0, true);
+        if self.rest.is_empty() {
+            return Err(self.reporter.invalid(span, "this header line has no value"));
+        }
+        let value = read(self)?;
+        self.expect_end().map(|()| value)
+    }
+
+    /// `@f(i32 4) == 12`. A call of a function that was skipped is skipped with it.
+    pub fn call_line(&mut self, is_skipped: impl Fn(Symbol) -> bool) -> Parse<Option<Call>> {
+        let start = self.start();
+        let function = match self.symbol()? {
+            symbol if is_skipped(symbol) => {
+                self.rest.start = self.rest.end;
+                return Ok(None);
+            }
+            Symbol::Function(id) if self.module.functions[id].body.is_some() => id,
+            _ => return Err(self.invalid(start, "this is no function that the file defines")),
+        };
+        let signature = self.module.functions[function].signature.clone();
+        let miscounted = format!("the function takes {} arguments", signature.params.len());
+        let mut params = signature.params.iter();
+        self.expect("(")?;
+        let args = self.list(")", |parser| {
+            let param = params.next().ok_or_else(|| parser.invalid(start, &miscounted))?;
+            parser.header_constant(param.ty, &is_skipped)
+        })?;
+        if args.len() < signature.params.len() {
+            return Err(self.invalid(start, miscounted));
+        }
+        let expected = match (self.eat("=="), signature.result) {
+            (false, _) => None,
+            (true, Some(result)) => Some(self.header_constant(result.ty, &is_skipped)?),
+            (true, None) => return Err(self.invalid(start, "the function returns nothing")),
+        };
+        Ok(Some(Call { function, args, expected }))
+    }
+
+    fn header_constant(
+        &mut self,
+        ty: Type,
+        is_skipped: impl Fn(Symbol) -> bool,
+    ) -> Parse<Constant> {
+        let start = self.start();
+        let constant = self.constant_of(ty)?;
+        let mut usable = true;
+        constant.for_each_symbol(&mut |symbol| usable &= !is_skipped(symbol));
+        if usable { Ok(constant) } else { Err(self.unsupported(start, "symbol in")) }
+    }
+
+    pub fn noise_line(&mut self) -> Parse<u64> {
+        self.plain_number(Type::I64).map(|bits| bits as u64)
+    }
+
+    /// `@cell + 8 = i32 5`, where the offset may be left out.
+    pub fn rival_line(&mut self, is_skipped: impl Fn(Symbol) -> bool) -> Parse<Rival> {
+        let start = self.start();
+        let global = match self.symbol()? {
+            symbol @ Symbol::Global(id) if !is_skipped(symbol) => id,
+            _ => return Err(self.invalid(start, "the rival needs a supported global to write")),
+        };
+        let has_offset = self.eat("+") || self.kind() == Kind::Integer;
+        let offset = if has_offset { self.read("an offset")? } else { 0 };
+        self.expect("=")?;
+        let (start, ty) = (self.start(), self.value_type()?);
+        if !ty.is_scalar() {
+            return Err(self.invalid(start, "the rival writes a scalar"));
+        }
+        Ok(Rival { global, offset, value: self.header_constant(ty, is_skipped)? })
+    }
+}

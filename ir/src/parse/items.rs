@@ -1,0 +1,135 @@
+//! A file as a sequence of top-level items, so that each can be read, or fail, on its own.
+
+use super::{
+    cursor::{Parse, Parser, Tokens},
+    diagnostic::quote,
+    lexer::{self, Kind},
+};
+use crate::{Function, Global, Symbol, Target, Type};
+
+/// A function or a global.
+pub(super) struct Item {
+    pub symbol: Symbol,
+    pub tokens: Tokens,
+    pub is_definition: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Items {
+    pub symbols: Vec<Item>,
+    /// Declarations of intrinsics, by name.
+    pub intrinsics: Vec<(String, Tokens)>,
+    /// Named types, attribute groups and metadata.
+    pub shared: Vec<Tokens>,
+    pub triple: Option<Target>,
+    pub has_triple: bool,
+}
+
+impl Parser<'_> {
+    /// Splits the rest of the tokens, and enters each name in the parser's tables.
+    pub fn items(&mut self) -> Parse<Items> {
+        let mut items = Items::default();
+        while self.kind() != Kind::End {
+            if !self.starts_item() {
+                return Err(self.expected("a function, a global or another top-level item"));
+            }
+            let (first, end) = (self.rest.start, self.rest.end);
+            self.skip_item()?;
+            let next = self.rest.start;
+            self.rest = first..next;
+            self.enter_item(&mut items)?;
+            self.rest = next..end;
+        }
+        Ok(items)
+    }
+
+    fn starts_item(&self) -> bool {
+        match self.kind() {
+            Kind::Global | Kind::Local | Kind::Metadata | Kind::Aside => self.peek_at(1) == "=",
+            Kind::Word => match self.peek() {
+                "target" => self.peek_at(1) != "(",
+                "define" | "declare" | "attributes" | "source_filename" | "module" | "deplibs" => {
+                    true
+                }
+                word => word.starts_with("uselistorder"),
+            },
+            _ => false,
+        }
+    }
+
+    fn skip_item(&mut self) -> Parse {
+        let mut open = Vec::new();
+        self.bump();
+        while self.kind() != Kind::End && !matches!(self.peek(), "define" | "declare") {
+            match self.peek() {
+                "{" => open.push(self.span()),
+                "}" => drop(open.pop()),
+                _ if open.is_empty() && self.starts_item() => break,
+                _ => {}
+            }
+            self.bump();
+        }
+        match open.into_iter().next() {
+            Some(span) => Err(self.reporter.invalid(span, "this `{` is never closed")),
+            None => Ok(()),
+        }
+    }
+
+    fn enter_item(&mut self, items: &mut Items) -> Parse {
+        let tokens = self.rest.clone();
+        match (self.kind(), self.peek()) {
+            (Kind::Global, _) | (_, "define" | "declare") => return self.enter_symbol(items),
+            (Kind::Local, _) | (Kind::Metadata, _) | (_, "attributes") => {
+                self.eat("attributes");
+                let name = self.bump();
+                self.expect("=")?;
+                self.eat("type");
+                self.definitions.insert(name, self.rest.clone());
+                // These choose an ABI, position-independent code or control-flow protection.
+                if name != "!llvm.module.flags" {
+                    items.shared.push(tokens);
+                }
+            }
+            (_, "target") if self.peek_at(1) == "triple" => {
+                items.triple = lexer::name(self.peek_at(3)).parse().ok();
+                items.has_triple = true;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The module gets a symbol of that name, whose contents are read later.
+    fn enter_symbol(&mut self, items: &mut Items) -> Parse {
+        let (tokens, keyword) = (self.rest.clone(), self.peek());
+        while self.kind() != Kind::Global {
+            if self.kind() == Kind::End {
+                return Err(self.expected("the function's name"));
+            }
+            self.bump();
+        }
+        let key = lexer::name(self.peek());
+        let name = key.to_string();
+        if name.starts_with("llvm.") && keyword != "define" {
+            items.intrinsics.extend((keyword == "declare").then_some((name, tokens)));
+            return Ok(());
+        }
+        let linkage = Default::default();
+        let symbol = if keyword.starts_with('@') {
+            let (ty, initializer, read_only, align) = (Type::I8.into(), None, false, None);
+            let global =
+                Global { name, linkage, ty, initializer, read_only, align, address_space: 0 };
+            Symbol::Global(self.module.globals.push(global))
+        } else {
+            let (signature, body, hints) = Default::default();
+            let function = Function { name, linkage, signature, body, hints };
+            Symbol::Function(self.module.functions.push(function))
+        };
+        if key.is_empty() || self.symbols.insert(key, symbol).is_some() {
+            let message = format!("{} is not a new name", quote(self.peek()));
+            return Err(self.reporter.invalid(self.span(), message));
+        }
+        items.symbols.push(Item { symbol, tokens, is_definition: keyword != "declare" });
+        Ok(())
+    }
+}
