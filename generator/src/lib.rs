@@ -1,7 +1,44 @@
 //! Turns bytes into a phidiff program and its inputs.
+//!
+//! ```
+//! use phidiff_generator::{Settings, seeded};
+//! use phidiff_ir::{Feature, Target};
+//!
+//! let features = Feature::PNACL - Feature::Vectors;
+//! let case = seeded(&Settings { target: Target::X86_32, features }, 1, 0);
+//! assert!(case.features().is_subset(features));
+//! ```
+
+mod builder;
+mod choices;
+mod code;
+mod facts;
+mod flow;
+mod functions;
+mod idioms;
+mod inputs;
+mod numbers;
+mod objects;
+mod observe;
+mod odds;
+mod operands;
+mod statistics;
+mod theme;
 
 use arbitrary::Unstructured;
-use phidiff_ir::*;
+pub use inputs::Runs;
+use phidiff_ir::{Case, FeatureSet, Target};
+pub use statistics::Statistics;
+
+use crate::builder::{Builder, Draft, Program};
+use crate::choices::Choices;
+use crate::functions::Outcome;
+use crate::inputs::Inputs;
+use crate::objects::Contents;
+use crate::theme::Theme;
+
+/// More than the largest case reads.
+const SEEDED_BYTES: usize = 16 << 10;
 
 /// All that a case depends on, besides its bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,35 +49,38 @@ pub struct Settings {
 }
 
 /// The case that `bytes` describe. Every string of bytes describes one.
-pub fn generate(bytes: &mut Unstructured, _settings: &Settings) -> Case {
-    let mut number = || Constant::int(Type::I32, bytes.arbitrary::<i32>().unwrap_or(0).into());
-    let mut body = Body::default();
-    let block = body.blocks.push(Block::default());
-    let lhs = body.variable(Type::I32);
-    body.params.push(lhs);
-    let rhs = body.constant(number());
-    let sum =
-        body.append(block, Type::I32, Op::Binary { op: BinaryOp::Add, lhs, rhs }, Flags::empty());
-    body.blocks[block].terminator = Terminator::Return(Some(sum));
-    let mut case = Case::default();
-    let function = case.module.functions.push(Function {
-        name: "f".into(),
-        linkage: Linkage::External,
-        signature: Signature {
-            convention: Convention::C,
-            params: vec![Type::I32.into()],
-            result: Some(Type::I32.into()),
-        },
-        body: Some(body),
-        hints: Vec::new(),
-    });
-    case.calls.push(Call { function, args: vec![number()], expected: None });
-    case
+pub fn generate(bytes: &mut Unstructured, settings: &Settings) -> Case {
+    generate_with_runs(bytes, settings).0
 }
 
 /// Case `number` of the campaign with this seed.
 pub fn seeded(settings: &Settings, seed: u64, number: u64) -> Case {
-    let mut bytes = [0; 8];
-    fastrand::Rng::with_seed(seed.rotate_left(32) ^ number).fill(&mut bytes);
-    generate(&mut Unstructured::new(&bytes), settings)
+    seeded_with_runs(settings, seed, number).0
+}
+
+/// The same as [`seeded`], with the interpreter's runs of its calls.
+pub fn seeded_with_runs(settings: &Settings, seed: u64, number: u64) -> (Case, Runs) {
+    let mix = |seed| fastrand::Rng::with_seed(seed).u64(..);
+    let mut bytes = [0; SEEDED_BYTES];
+    fastrand::Rng::with_seed(mix(mix(seed) ^ number)).fill(&mut bytes);
+    generate_with_runs(&mut Unstructured::new(&bytes), settings)
+}
+
+fn generate_with_runs(bytes: &mut Unstructured, settings: &Settings) -> (Case, Runs) {
+    let mut choices = Choices(std::mem::replace(bytes, Unstructured::new(&[])));
+    let noise = choices.bits(32) as u64;
+    let theme = Theme::choose(&mut choices, settings);
+    let draft = Draft::new(1, Outcome::Decided(None));
+    let mut builder = Builder { choices, theme, program: Program::default(), draft };
+    builder.invite_rival();
+    let entry = builder.write_entry();
+    let takes_pointer = entry.params.iter().any(|param| param.place.is_some());
+    let data = takes_pointer.then(|| builder.object(Contents::Integers).0);
+    builder.close_objects();
+
+    let Builder { choices, theme, program, .. } = builder;
+    *bytes = choices.0;
+    let mut case = Case { module: program.module, calls: Vec::new(), noise, rival: program.objects.rival };
+    let runs = Inputs { theme: &theme, entry: &entry, numbers: &program.numbers, data }.choose(&mut case);
+    (case, runs)
 }

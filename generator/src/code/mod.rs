@@ -1,0 +1,118 @@
+//! Straight-line code, one file for each family of instructions.
+
+mod addresses;
+mod arithmetic;
+mod atomics;
+mod calls;
+mod compares;
+mod conversions;
+mod intrinsics;
+mod memory;
+mod stack;
+mod vectors;
+
+use phidiff_ir::{Feature, FeatureSet, Flags, Type};
+
+use crate::builder::Builder;
+use crate::odds::ODDS;
+use crate::theme::Theme;
+
+/// A few instructions that belong together.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    Arithmetic,
+    Shift,
+    Divide,
+    Float,
+    Convert,
+    Compare,
+    Select,
+    Freeze,
+    Lanes,
+    Shuffle,
+    IntIntrinsic,
+    FloatIntrinsic,
+    Overflow,
+    Idiom,
+    Load,
+    Store,
+    /// A load, an operation and a store to the same address.
+    Update,
+    /// A store and a load of any type, through memory that nothing else uses.
+    RoundTrip,
+    /// `memcpy`, `memmove` or `memset`.
+    Block,
+    Stack,
+    Atomic,
+    Call,
+    Assume,
+}
+
+impl Step {
+    /// Whether the step stands a chance with this theme's features and types.
+    pub fn suits(self, theme: &Theme) -> bool {
+        use Feature::*;
+        let any = |features: FeatureSet| !theme.features.is_disjoint(features);
+        let has_type = |fits: fn(Type) -> bool| theme.palette.iter().copied().any(fits);
+        match self {
+            Self::Arithmetic | Self::Convert | Self::Compare | Self::Idiom => true,
+            Self::IntIntrinsic => true,
+            Self::Shift => theme.has(Shifts),
+            Self::Divide => theme.has(Divide),
+            Self::Float | Self::FloatIntrinsic => has_type(Type::is_float),
+            Self::Select => theme.has(Select),
+            Self::Freeze => theme.has(Freeze),
+            Self::Lanes => theme.has(LaneAccess) && has_type(Type::is_vector),
+            Self::Shuffle => theme.has(Shuffle) && has_type(Type::is_vector),
+            Self::Overflow => any(AddOverflow | MultiplyOverflow),
+            Self::Load => theme.has(Loads),
+            Self::Store => theme.has(Stores),
+            Self::Update | Self::RoundTrip => theme.has(Loads | Stores),
+            Self::Block => any(Memcpy | Memmove | Memset),
+            Self::Stack => theme.has(Alloca),
+            Self::Atomic => theme.has(Atomics),
+            Self::Call => any(OutsideCalls | InternalCalls),
+            Self::Assume => theme.has(Assume),
+        }
+    }
+}
+
+impl Builder<'_> {
+    /// Adds one step to the current block, or as much of it as the features allow.
+    pub fn step(&mut self) {
+        match self.choices.weighted(&self.theme.steps) {
+            Step::Arithmetic => _ = self.arithmetic(),
+            Step::Shift => _ = self.shift(),
+            Step::Divide => _ = self.divide(),
+            Step::Float => _ = self.float_arithmetic(),
+            Step::Convert => _ = self.conversion(),
+            Step::Compare => _ = self.compare_and_use(),
+            Step::Select => _ = self.selection(),
+            Step::Freeze => _ = self.freeze(),
+            Step::Lanes => _ = self.lane_access(),
+            Step::Shuffle => _ = self.shuffle(),
+            Step::IntIntrinsic => _ = self.int_intrinsic(),
+            Step::FloatIntrinsic => _ = self.float_intrinsic(),
+            Step::Overflow => _ = self.overflow_and_use(),
+            Step::Idiom => _ = self.idiom(),
+            Step::Load => _ = self.load(),
+            Step::Store => _ = self.store(),
+            Step::Update => _ = self.update(),
+            Step::RoundTrip => _ = self.round_trip(),
+            Step::Block => _ = self.block_operation(),
+            Step::Stack => _ = self.stack_object(),
+            Step::Atomic => _ = self.atomic(),
+            Step::Call => _ = self.call(),
+            Step::Assume => _ = self.assumption(),
+        }
+    }
+
+    /// Now and then, one of `options`.
+    pub fn poison_flags(&mut self, options: &[Flags]) -> Flags {
+        if self.choices.chance(ODDS.poison_flag) { self.choices.pick(options) } else { Flags::empty() }
+    }
+}
+
+/// The ways to promise that an operation does not wrap.
+pub const WRAP_FLAGS: [Flags; 3] = [Flags::NSW, Flags::NUW, Flags::NSW.union(Flags::NUW)];
+pub const FAST_FLAGS: [Flags; 3] = [Flags::NNAN, Flags::NINF, Flags::NNAN.union(Flags::NINF)];

@@ -1,0 +1,338 @@
+//! Every range and probability that shapes a case.
+//!
+//! Choices that are not listed here are uniform among their options.
+
+use std::ops::RangeInclusive;
+
+use crate::choices::Percent;
+use crate::code::Step;
+use crate::flow::{Condition, Region};
+use crate::numbers::{FloatKind, IntKind};
+use crate::theme::TypeKind;
+
+type Range = RangeInclusive<usize>;
+type Weights<T> = &'static [(T, u32)];
+
+pub struct Odds {
+    /// Instructions asked for, before those that observe results. Tiny functions get through the
+    /// selectors that give up easily; large ones make the register allocator work.
+    pub sizes: Weights<(usize, usize)>,
+    /// Up to this size a function is tiny: it has few types and leans on idioms.
+    pub tiny_size: usize,
+    /// The share of the supported features that a case turns on. Sparse cases get past a frequent
+    /// bug, and dense ones reach what needs several features at once.
+    pub feature_densities: &'static [Percent],
+    /// The features that hold a program together are on more often, as little runs without them.
+    pub backbone_feature: Percent,
+    /// Each case scales the weight of each step and region by one of these, so that some cases
+    /// are crowded with what is otherwise rare.
+    pub emphases: &'static [u32],
+    /// Types that a case favours. With few of them, values meet without a cast between.
+    pub palette_size: Range,
+    pub tiny_palette_size: Range,
+    /// Where LLVM's bugs are: odd widths and vector shapes weigh as much as ordinary types.
+    pub types: Weights<TypeKind>,
+    /// A type from outside the palette, so that no pair of types is out of reach.
+    pub stray_type: Percent,
+
+    /// Integer constants. Peephole rules and encodings turn on edges and masks, not on noise.
+    pub int_constants: Weights<IntKind>,
+    /// Integers in arguments and memory. Noise keeps branches even and wrong bits visible.
+    pub int_data: Weights<IntKind>,
+    /// Mostly finite, since a NaN hides every mistake downstream.
+    pub floats: Weights<FloatKind>,
+    /// Rules match constants that are related to each other: equal, negated or off by one.
+    pub related_constant: Percent,
+    /// Most vector rules need all lanes alike.
+    pub splat: Percent,
+    /// An undefined constant, lane or argument, where the value may be doubtful at all. What
+    /// depends on it is not compared.
+    pub undefined: Percent,
+
+    /// Straight-line work. Arithmetic leads, as it connects everything else.
+    pub steps: Weights<Step>,
+    /// How much more a tiny function leans on idioms.
+    pub tiny_idiom_emphasis: u32,
+    /// A constant operand, in any position.
+    pub constant_operand: Percent,
+    /// An operand loaded just before its only use, which is what load folding needs.
+    pub loaded_operand: Percent,
+    /// Folding and fusion fire only on values with one use, so unused values are taken first.
+    pub unused_operand: Percent,
+    /// Otherwise an operand is often among the latest few, and else from anywhere, which makes
+    /// long live ranges.
+    pub recent_operand: Percent,
+    pub recent_values: usize,
+    /// One value as both operands: registers then coincide, but results tend to be constant.
+    pub same_operand: Percent,
+    /// Building on a value that may be unknown risks losing all that is mixed with it.
+    pub doubtful_operand: Percent,
+    /// Flags such as `nsw` make poison on many inputs.
+    pub poison_flag: Percent,
+    /// A shift amount left unmasked, which is poison when out of range.
+    pub unguarded: Percent,
+    /// A change to one node of an idiom: rules go wrong by matching what is nearly right.
+    pub near_miss: Percent,
+    /// One lane out of place in a regular shuffle, for the same reason.
+    pub stray_lane: Percent,
+
+    /// The size of a data object in bytes. Small enough that accesses overlap.
+    pub object_bytes: u32,
+    /// An address that is already at hand, so that accesses alias and addresses outlive loops.
+    pub reused_address: Percent,
+    /// An address that is loaded or selected, so that the compiler cannot tell its object.
+    pub indirect_address: Percent,
+    /// An index in an address. It also makes loaded values differ from input to input.
+    pub indexed_address: Percent,
+    /// Accesses that are really misaligned.
+    pub unaligned: Percent,
+    /// Volatile accesses stop the combines that most bugs are in.
+    pub volatile: Percent,
+    /// The share of cases with a rival thread, whose runs cost several plain ones each.
+    pub rival: Percent,
+    /// Block lengths in bytes, on both sides of the thresholds for inline expansion.
+    pub block_bytes: Weights<(usize, usize)>,
+
+    /// Enough to overflow every convention's argument registers.
+    pub many_arguments: Range,
+    pub few_arguments: Range,
+    /// A long argument list, mostly of one type.
+    pub crowded_signature: Percent,
+    /// Helper functions in a case. More would only make each smaller.
+    pub most_helpers: usize,
+    pub indirect_call: Percent,
+    /// Each of `signext`, `noundef`, `fastcc`, `optsize` and the like.
+    pub attribute: Percent,
+
+    /// A region of control flow in place of a step. From nearly straight to nearly all branches.
+    pub branchiness: &'static [Percent],
+    /// Tangles weigh most: they are the only irreducible loops, which a quarter of cases must run.
+    pub regions: Weights<Region>,
+    /// The smallest region worth its overhead.
+    pub least_region: usize,
+    /// Mostly even conditions, so that a few inputs run both ways of each branch.
+    pub conditions: Weights<Condition>,
+    /// Work between a compare and its branch, which fusion must not move the compare across.
+    pub delayed_branch: Percent,
+    /// Two trips show most loop bugs and a third shows cycles; more only cost time.
+    pub trips: Range,
+    /// A loop that counts in memory, as unoptimised programs do.
+    pub counter_in_memory: Percent,
+    /// The most times that nested loops may repeat a block.
+    pub most_repeats: usize,
+    /// Blocks of a tangle, and arms of a switch. A few inputs must cover them.
+    pub arms: Range,
+    /// Enough arms in a dispatch loop for a jump table.
+    pub dispatch_arms: Range,
+    /// Cases of a switch, on both sides of the thresholds for tables and search trees.
+    pub selector_masks: &'static [u32],
+    /// Arms that begin or end with the same instructions invite hoisting and tail merging.
+    pub alike_arms: Percent,
+    /// A block that nothing branches to, whose edge a join must still account for.
+    pub orphan_block: Percent,
+    /// A phi in a block with one predecessor. Lowering treats it as a plain copy.
+    pub lone_phi: Percent,
+    /// Phis at a join, and groups of phis at a loop header.
+    pub join_phis: Range,
+    pub header_groups: Range,
+    /// Phis of one type at a header. It takes three for a cycle with a second reader.
+    pub sibling_phis: Range,
+    /// A back edge on which siblings take each other's values.
+    pub permuted_edge: Percent,
+    pub constant_phi_operand: Percent,
+    /// A phi that takes `undef` on some edges. Its value is lost on those paths.
+    pub undefined_phi: Percent,
+    /// The same in a kernel, which is never run and so loses nothing.
+    pub undefined_kernel_phi: Percent,
+    /// Values held live across a region: more than x86-32 has registers, up to more than any has.
+    pub held_values: Weights<(usize, usize)>,
+    /// Blocks in an order that has nothing to do with the flow.
+    pub shuffled_layout: Percent,
+
+    /// Results left unused on purpose: dead code has bugs of its own.
+    pub dead_value: Percent,
+    /// A second, direct observation of a value whose only use may hide it, as a compare does. The
+    /// rest keep their single use.
+    pub exposed_value: Percent,
+    /// Results merged before they are observed, which saves stores.
+    pub merged_observation: Percent,
+    /// Results passed to an outside function, which sees every trip of a loop but clobbers
+    /// registers.
+    pub logged_observation: Percent,
+
+    /// Inputs that are kept whether or not they add coverage, since data alone shows many bugs.
+    pub least_inputs: usize,
+    /// A tiny function has no branches to cover and costs little to run, so it gets more.
+    pub least_tiny_inputs: usize,
+    /// The search for inputs ends after this many in a row that add nothing.
+    pub fruitless_inputs: usize,
+    pub most_input_trials: usize,
+    /// An input of small numbers alone, on which flags that make poison hold.
+    pub small_input: Percent,
+    /// An argument taken from the program's constants or from another argument, to meet equality.
+    pub borrowed_argument: Percent,
+    /// Far above what generated loops take, and far below the interpreter's own limit.
+    pub step_limit: u64,
+}
+
+pub const ODDS: Odds = Odds {
+    sizes: &[((2, 10), 20), ((16, 60), 30), ((60, 130), 38), ((130, 280), 12)],
+    tiny_size: 10,
+    feature_densities: &[50, 75, 90, 97],
+    backbone_feature: 95,
+    emphases: &[0, 1, 2, 2, 2, 2, 3, 8],
+    palette_size: 2..=5,
+    tiny_palette_size: 1..=2,
+    types: &[
+        (TypeKind::Int, 36),
+        (TypeKind::Bool, 3),
+        (TypeKind::OddInt, 12),
+        (TypeKind::Float, 14),
+        (TypeKind::Vector128, 18),
+        (TypeKind::AnyVector, 18),
+        (TypeKind::Mask, 4),
+    ],
+    stray_type: 8,
+
+    int_constants: &[
+        (IntKind::Small, 30),
+        (IntKind::Edge, 22),
+        (IntKind::NearPower, 16),
+        (IntKind::Run, 10),
+        (IntKind::NarrowEdge, 10),
+        (IntKind::Repeated, 3),
+        (IntKind::Noise, 12),
+    ],
+    int_data: &[
+        (IntKind::Noise, 56),
+        (IntKind::Small, 14),
+        (IntKind::Edge, 14),
+        (IntKind::NearPower, 6),
+        (IntKind::Run, 3),
+        (IntKind::NarrowEdge, 7),
+    ],
+    floats: &[
+        (FloatKind::Fraction, 34),
+        (FloatKind::Zero, 14),
+        (FloatKind::Moderate, 28),
+        (FloatKind::NearPower, 12),
+        (FloatKind::Extreme, 8),
+        (FloatKind::Nan, 4),
+    ],
+    related_constant: 20,
+    splat: 55,
+    undefined: 12,
+
+    steps: &[
+        (Step::Arithmetic, 40),
+        (Step::Shift, 12),
+        (Step::Divide, 7),
+        (Step::Float, 12),
+        (Step::Convert, 18),
+        (Step::Compare, 6),
+        (Step::Select, 10),
+        (Step::Freeze, 2),
+        (Step::Lanes, 7),
+        (Step::Shuffle, 7),
+        (Step::IntIntrinsic, 14),
+        (Step::FloatIntrinsic, 5),
+        (Step::Overflow, 7),
+        (Step::Idiom, 16),
+        (Step::Load, 8),
+        (Step::Store, 8),
+        (Step::Update, 4),
+        (Step::RoundTrip, 2),
+        (Step::Block, 3),
+        (Step::Stack, 3),
+        (Step::Atomic, 8),
+        (Step::Call, 7),
+        (Step::Assume, 1),
+    ],
+    tiny_idiom_emphasis: 6,
+    constant_operand: 24,
+    loaded_operand: 8,
+    unused_operand: 70,
+    recent_operand: 50,
+    recent_values: 8,
+    same_operand: 3,
+    doubtful_operand: 25,
+    poison_flag: 10,
+    unguarded: 6,
+    near_miss: 7,
+    stray_lane: 20,
+
+    object_bytes: 96,
+    reused_address: 40,
+    indirect_address: 15,
+    indexed_address: 50,
+    unaligned: 35,
+    volatile: 8,
+    rival: 30,
+    block_bytes: &[((0, 8), 3), ((8, 33), 5), ((33, 96), 2)],
+
+    many_arguments: 6..=12,
+    few_arguments: 1..=4,
+    crowded_signature: 14,
+    most_helpers: 3,
+    indirect_call: 20,
+    attribute: 25,
+
+    branchiness: &[12, 25, 35, 50],
+    regions: &[
+        (Region::If, 16),
+        (Region::Switch, 9),
+        (Region::Leave, 6),
+        (Region::Impossible, 2),
+        (Region::Counted, 12),
+        (Region::Tangle, 26),
+        (Region::Dispatch, 5),
+        (Region::Chase, 5),
+        (Region::Retry, 4),
+        (Region::Pressure, 5),
+        (Region::StackScope, 2),
+        (Region::Helper, 6),
+    ],
+    least_region: 6,
+    conditions: &[
+        (Condition::BitTest, 34),
+        (Condition::Order, 22),
+        (Condition::AnyCompare, 16),
+        (Condition::Addresses, 2),
+        (Condition::Existing, 8),
+        (Condition::Combined, 8),
+        (Condition::Overflow, 4),
+        (Condition::Exchange, 8),
+    ],
+    delayed_branch: 14,
+    trips: 2..=5,
+    counter_in_memory: 10,
+    most_repeats: 24,
+    arms: 2..=4,
+    dispatch_arms: 3..=5,
+    selector_masks: &[3, 7, 7, 7, 15, 15, 31],
+    alike_arms: 20,
+    orphan_block: 3,
+    lone_phi: 8,
+    join_phis: 0..=3,
+    header_groups: 0..=2,
+    sibling_phis: 1..=4,
+    permuted_edge: 35,
+    constant_phi_operand: 22,
+    undefined_phi: 10,
+    undefined_kernel_phi: 50,
+    held_values: &[((4, 9), 6), ((9, 18), 3), ((18, 36), 1)],
+    shuffled_layout: 25,
+
+    dead_value: 3,
+    exposed_value: 40,
+    merged_observation: 40,
+    logged_observation: 10,
+
+    least_inputs: 4,
+    least_tiny_inputs: 12,
+    fruitless_inputs: 6,
+    most_input_trials: 24,
+    small_input: 12,
+    borrowed_argument: 14,
+    step_limit: 50_000,
+};

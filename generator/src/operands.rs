@@ -1,0 +1,212 @@
+//! Choosing types and operands.
+
+use phidiff_ir::{BinaryOp, Constant, Feature, Lane, Scalar, Type, Value};
+
+use crate::builder::Builder;
+use crate::facts::{Facts, Variety};
+use crate::numbers::width;
+use crate::odds::ODDS;
+
+impl Builder<'_> {
+    /// One of the case's types, or now and then any other.
+    pub fn some_type(&mut self) -> Type {
+        if self.choices.chance(ODDS.stray_type) {
+            self.theme.any_type(&mut self.choices)
+        } else {
+            self.choices.pick(&self.theme.palette)
+        }
+    }
+
+    /// One of the case's types that `fits`.
+    pub fn palette_type(&mut self, fits: impl Fn(Type) -> bool) -> Option<Type> {
+        let palette = &self.theme.palette;
+        let (before, after) = palette.split_at(self.choices.below(palette.len()));
+        after.iter().chain(before).copied().find(|ty| fits(*ty))
+    }
+
+    /// An integer type of whole bytes that a register holds.
+    pub fn machine_int(&mut self) -> Type {
+        let ty = self.choices.pick(&[Type::I32, Type::I8, Type::I16, Type::I64]);
+        if self.theme.allows(ty) { ty } else { Type::I32 }
+    }
+
+    /// A value in scope that `fits`: most often the latest that has no use yet.
+    pub fn find(&mut self, fits: impl Fn(Value, &Facts) -> bool) -> Option<Value> {
+        let (scope, facts) = (&self.draft.scope, &self.draft.facts);
+        let is_free = |value: &&Value| !facts[**value].is_held && fits(**value, &facts[**value]);
+        if self.choices.chance(ODDS.unused_operand) {
+            let mut unused = scope.iter().rev().filter(|value| !facts[**value].is_used);
+            if let Some(value) = unused.find(is_free) {
+                return Some(*value);
+            }
+        }
+        let is_recent = self.choices.chance(ODDS.recent_operand);
+        let reach = if is_recent { scope.len().min(ODDS.recent_values) } else { scope.len() };
+        let (older, newer) = scope.split_at(scope.len() - self.choices.below(reach.max(1)));
+        older.iter().rev().chain(newer.iter().rev()).find(is_free).copied()
+    }
+
+    /// Whether the next operand must be known. Nothing needs to be where nothing runs.
+    pub fn insists_on_known(&mut self) -> bool {
+        self.theme.target.runs() && !self.choices.chance(ODDS.doubtful_operand)
+    }
+
+    fn find_number(&mut self, is_known: bool, fits: impl Fn(Type) -> bool) -> Option<Value> {
+        self.find(|_, facts| fits(facts.ty) && facts.is_number() && !(is_known && facts.is_doubtful))
+    }
+
+    /// The value that a step starts from, of any type that `fits`. It is seldom a constant.
+    pub fn source(&mut self, fits: impl Fn(Type) -> bool) -> Option<Value> {
+        let is_known = self.insists_on_known();
+        self.source_if(is_known, fits)
+    }
+
+    pub fn source_if(&mut self, is_known: bool, fits: impl Fn(Type) -> bool) -> Option<Value> {
+        if self.choices.chance(ODDS.loaded_operand)
+            && let Some(loaded) = self.palette_type(&fits).and_then(|ty| self.load_number(ty))
+        {
+            return Some(loaded);
+        }
+        self.find_number(is_known, &fits).or_else(|| {
+            let ty = self.palette_type(fits)?;
+            Some(self.variable_if(is_known, ty))
+        })
+    }
+
+    /// Any operand of this type.
+    pub fn operand(&mut self, ty: Type) -> Value {
+        let is_known = self.insists_on_known();
+        self.operand_if(is_known, ty)
+    }
+
+    /// An operand of this type that is sure to be known.
+    pub fn known(&mut self, ty: Type) -> Value {
+        self.operand_if(true, ty)
+    }
+
+    pub fn operand_if(&mut self, is_known: bool, ty: Type) -> Value {
+        if !self.choices.chance(ODDS.constant_operand) {
+            return self.variable_if(is_known, ty);
+        }
+        let mut constant = self.choose_constant(ty);
+        if !is_known && self.choices.chance(ODDS.undefined) {
+            self.blur(&mut constant);
+        }
+        self.intern(constant)
+    }
+
+    /// An operand that is no constant, if one can be found or made.
+    pub fn variable_if(&mut self, is_known: bool, ty: Type) -> Value {
+        if self.choices.chance(ODDS.loaded_operand)
+            && let Some(loaded) = self.load_number(ty)
+        {
+            return loaded;
+        }
+        (self.find_number(is_known, |other| other == ty))
+            .or_else(|| self.make(is_known, ty))
+            .unwrap_or_else(|| self.constant(ty))
+    }
+
+    /// An operand for an instruction whose other operand is `other`.
+    pub fn partner(&mut self, other: Value) -> Value {
+        let ty = self.ty(other);
+        let was_held = std::mem::replace(&mut self.facts_mut(other).is_held, true);
+        let partner = if self.choices.chance(ODDS.same_operand) { other } else { self.operand(ty) };
+        self.facts_mut(other).is_held = was_held;
+        partner
+    }
+
+    /// A new value of a type that the scope lacks.
+    fn make(&mut self, is_known: bool, ty: Type) -> Option<Value> {
+        if ty.element() == Scalar::I1
+            && let Some(compared) = self.compare_giving(ty)
+        {
+            return Some(compared);
+        }
+        if (ty.is_vector() || self.choices.flip())
+            && let Some(loaded) = self.load_number(ty)
+        {
+            return Some(loaded);
+        }
+        let is_shaped = |other: Type| other != ty && other.lanes() == ty.lanes();
+        let from = (self.find_number(true, is_shaped)).or_else(|| self.find_number(true, |_| true))?;
+        self.convert(from, ty).filter(|made| !(is_known && self.facts(*made).is_doubtful))
+    }
+
+    /// A known integer scalar wider than `i1`, and if possible one that follows the inputs closely.
+    pub fn lively_int(&mut self) -> Value {
+        let is_lively = |facts: &Facts, least| {
+            facts.is_known_int() && width(facts.ty) >= 8 && facts.variety >= least
+        };
+        (self.find(|_, facts| is_lively(facts, Variety::Full)))
+            .or_else(|| self.find(|_, facts| is_lively(facts, Variety::Partial)))
+            .unwrap_or_else(|| self.constant(Type::I32))
+    }
+
+    /// A known integer scalar from 0 to `most`, of any type of at least 8 bits.
+    pub fn index(&mut self, most: u32) -> Value {
+        let most = most.min(i8::MAX as u32);
+        let fits = |_, facts: &Facts| {
+            facts.is_known_int()
+                && width(facts.ty) >= 8
+                && facts.most.is_some_and(|own| (1..=most).contains(&own))
+        };
+        if self.choices.flip()
+            && let Some(index) = self.find(fits)
+        {
+            return index;
+        }
+        let value = self.lively_int();
+        self.confine(value, most)
+    }
+
+    /// `value`, masked so that no lane is above `most`.
+    pub fn confine(&mut self, value: Value, most: u32) -> Value {
+        self.adjust(BinaryOp::And, value, (1 << (most + 1).ilog2()) - 1)
+    }
+
+    pub fn choose_constant(&mut self, ty: Type) -> Constant {
+        if ty.is_scalar() || self.choices.chance(ODDS.splat) {
+            return Constant::from_bits(ty, self.choose_number(ty.element()));
+        }
+        let lanes = (0..ty.lanes()).map(|_| Lane::Bits(self.choose_number(ty.element())));
+        Constant { ty, lanes: lanes.collect() }
+    }
+
+    pub fn choose_number(&mut self, element: Scalar) -> u128 {
+        let recent = self.program.numbers.iter().rev().take(ODDS.recent_values);
+        let earlier = recent.copied().find(|(other, _)| other.is_int() && element.is_int() || *other == element);
+        let bits = match earlier {
+            Some((_, bits)) if self.choices.chance(ODDS.related_constant) => {
+                self.choices.relative(element, bits)
+            }
+            _ => self.choices.number(element, ODDS.int_constants),
+        };
+        self.program.numbers.push((element, bits));
+        bits
+    }
+
+    /// A constant with no unknown lane.
+    pub fn constant(&mut self, ty: Type) -> Value {
+        let constant = self.choose_constant(ty);
+        self.intern(constant)
+    }
+
+    /// `undef` or `poison`, as the features allow.
+    pub fn unknown_lane(&mut self) -> Option<Lane> {
+        let is_poison = self.theme.has(Feature::Poison) && self.choices.below(4) == 3;
+        if is_poison { Some(Lane::Poison) } else { self.theme.has(Feature::Undef).then_some(Lane::Undef) }
+    }
+
+    pub fn blur(&mut self, constant: &mut Constant) {
+        if let Some(unknown) = self.unknown_lane() {
+            self.choices.blur(constant, unknown);
+        }
+    }
+
+    /// A constant whose value does not matter.
+    pub fn filler(&mut self, ty: Type) -> Value {
+        let lane = self.unknown_lane().unwrap_or(Lane::Bits(0));
+        self.intern(Constant::splat(ty, lane))
+    }
+}

@@ -1,0 +1,100 @@
+//! What every generated case must be.
+
+use arbitrary::Unstructured;
+use phidiff_generator::{Settings, generate, seeded, seeded_with_runs};
+use phidiff_ir::{Case, Feature, FeatureSet, Target, verify};
+use phidiff_oracle::Reference;
+use strum::VariantArray;
+
+fn everything(target: Target) -> Settings {
+    Settings { target, features: FeatureSet::all() }
+}
+
+const BUILT_IN: Settings = Settings { target: Target::X86_32, features: Feature::PNACL };
+
+fn all_settings() -> impl Iterator<Item = Settings> {
+    Target::VARIANTS.iter().copied().map(everything).chain([BUILT_IN])
+}
+
+fn assert_valid(case: &Case, settings: &Settings) {
+    if let Err(error) = verify(&case.module) {
+        panic!("{error}\n{case}");
+    }
+    let extra = case.features() - settings.features;
+    assert!(extra.is_empty(), "uses {extra:?}\n{case}");
+    assert!(!case.calls.is_empty());
+}
+
+#[test]
+fn cases_are_valid_on_every_target() {
+    for settings in all_settings() {
+        (0..500).for_each(|number| assert_valid(&seeded(&settings, 1, number), &settings));
+    }
+}
+
+#[test]
+fn any_bytes_make_a_valid_case() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let constant = (0..=255).step_by(15).map(|byte| vec![byte; 20_000]);
+    let short = (0..200).map(|length| (0..length * 5).map(|_| random.u8(..)).collect());
+    for bytes in constant.chain(short) {
+        for settings in all_settings() {
+            assert_valid(&generate(&mut Unstructured::new(&bytes), &settings), &settings);
+        }
+    }
+}
+
+#[test]
+fn a_removed_feature_is_absent() {
+    for (seed, feature) in (0..).zip(FeatureSet::all()) {
+        let settings = Settings { target: Target::X86_64, features: FeatureSet::all() - feature };
+        (0..30).for_each(|number| assert_valid(&seeded(&settings, seed, number), &settings));
+    }
+}
+
+#[test]
+fn any_set_of_features_is_respected() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for number in 0..1000 {
+        let features = FeatureSet::all().iter().filter(|_| random.u64(..10) < number % 10).collect();
+        let target = Target::VARIANTS[random.usize(..Target::VARIANTS.len())];
+        let settings = Settings { target, features };
+        assert_valid(&seeded(&settings, 3, number), &settings);
+    }
+}
+
+#[test]
+fn every_feature_is_used() {
+    let used = |settings: Settings, cases| {
+        (0..cases).map(|number| seeded(&settings, 4, number).features()).fold(FeatureSet::empty(), |all, one| all | one)
+    };
+    assert_eq!(Feature::PNACL - used(BUILT_IN, 500), FeatureSet::empty());
+    let all = used(everything(Target::X86_64), 1500) | used(everything(Target::Amdgcn), 1);
+    assert_eq!(!all, FeatureSet::empty());
+}
+
+#[test]
+fn every_input_is_conclusive() {
+    for settings in all_settings().filter(|settings| settings.target.runs()) {
+        for number in 0..400 {
+            let case = seeded(&settings, 5, number);
+            let reference = Reference::new(&case, settings.target).unwrap();
+            if let Some(Err(why)) = reference.runs.iter().find(|run| run.is_err()) {
+                panic!("{why:?}\n{case}");
+            }
+        }
+    }
+}
+
+#[test]
+fn kept_runs_are_those_of_a_fresh_interpreter() {
+    for number in 0..100 {
+        let (case, runs) = seeded_with_runs(&BUILT_IN, 6, number);
+        assert_eq!(case, seeded(&BUILT_IN, 6, number));
+        let (kept, fresh) = (runs.into_reference(&case).unwrap(), Reference::new(&case, Target::X86_32).unwrap());
+        let outcomes = |reference: &Reference| -> Vec<_> {
+            reference.conclusive().map(|(_, _, run)| (run.outcome.clone(), run.rival_runs.len())).collect()
+        };
+        assert_eq!(outcomes(&kept), outcomes(&fresh));
+    }
+}
