@@ -261,7 +261,7 @@ pub enum Feature {
     SelfLoops,
     /// Loops with more than one entry
     Irreducible,
-    /// `unreachable`
+    /// `unreachable`, and blocks that nothing branches to
     Unreachable,
     /// `phi`
     Phis,

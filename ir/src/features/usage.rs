@@ -3,7 +3,7 @@
 use super::Feature::{self, *};
 use super::FeatureSet;
 use crate::{
-    BinaryOp, Block, BlockId, Body, Case, CastOp, Constant, Convention, Flags, Function, Global,
+    BinaryOp, Block, BlockId, Body, Case, CastOp, Cfg, Constant, Convention, Dominators, Flags, Function, Global,
     Initializer, Inst, Intrinsic, Lane, MemoryType, Module, Op, Ordering, Phi, RmwOp, Scalar,
     Signature, Terminator, Type, Value,
 };
@@ -139,8 +139,14 @@ impl Body {
     }
 
     /// What the shape of the whole graph uses.
-    pub fn graph_features(&self) -> FeatureSet {
-        when(self.blocks.len() > 1, Branches)
+    fn graph_features(&self) -> FeatureSet {
+        let cfg = Cfg::new(self);
+        let dominators = Dominators::new(&cfg);
+        let edges = self.blocks.keys().flat_map(|from| cfg.successors(from).iter().map(move |to| (from, *to)));
+        let back_edges = edges.filter(|(from, to)| cfg.is_back_edge(*from, *to));
+        union(back_edges.map(|(from, to)| when(!dominators.dominates(to, from), Irreducible) | Loops))
+            | when(self.blocks.keys().any(|block| !cfg.is_reachable(block)), Unreachable)
+            | when(self.blocks.len() > 1, Branches)
     }
 
     /// What one block's phis, instructions and terminator use.
