@@ -8,6 +8,7 @@ use std::ops::Range;
 use iced_x86::{DecoderOptions, FlowControl, Instruction, Mnemonic};
 use phidiff_ir::Target;
 
+use super::encodings;
 use super::x86_aids::{self, Alignment, AlignmentTracker};
 use crate::address_space::CODE;
 use crate::exec::{Cause, x86};
@@ -63,8 +64,15 @@ impl Blocks {
         self.aligned_users.clear();
         self.aided.clear();
         self.lethal = None;
-        if self.isa.is_x86() {
-            self.sweep(image);
+        match self.isa.target {
+            Target::X86_32 | Target::X86_64 => self.sweep(image),
+            Target::Aarch64 => {
+                let mut words =
+                    self.text.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word));
+                let lethal = words.position(encodings::is_lethal_on_aarch64);
+                self.lethal = lethal.map(|index| CODE.start + 4 * index as u64);
+            }
+            _ => {}
         }
         let hooks = self.aided.iter().flat_map(|instruction| {
             let after =
@@ -152,13 +160,12 @@ impl Blocks {
             _ if bytes.is_empty() => Block { stop: Some((Cause::Fetch, address)), ..block },
             Target::Aarch64 => Block { instructions: size / 4, ..block },
             Target::Riscv64 => {
-                let length =
-                    |at: usize| if bytes.get(at).is_some_and(|low| low & 3 != 3) { 2 } else { 4 };
-                let starts = std::iter::successors(Some(0), |at| Some(at + length(*at)));
-                Block {
-                    instructions: starts.take_while(|at| *at < size as usize).count() as u32,
-                    ..block
-                }
+                let instructions =
+                    || encodings::riscv_instructions(&bytes[..bytes.len().min(size as usize)]);
+                let skipped =
+                    instructions().find(|(_, parcel)| encodings::is_skipped_on_riscv(*parcel));
+                let stop = skipped.map(|(offset, _)| (Cause::Unfit, address + offset as u64));
+                Block { instructions: instructions().count() as u32, stop, ..block }
             }
             _ => self.summarize_x86(address, block),
         }

@@ -4,6 +4,7 @@
 //! programs of a thread, and a hook goes only where one is needed.
 
 mod blocks;
+mod encodings;
 mod hooks;
 mod rival;
 mod transfer;

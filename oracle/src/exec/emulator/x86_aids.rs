@@ -15,11 +15,8 @@ use crate::targets::Isa;
 pub fn is_lethal(instruction: &Instruction) -> bool {
     use Mnemonic::*;
     instruction.has_lock_prefix()
-        && match instruction.mnemonic() {
-            Bts | Btr | Btc => instruction.op0_kind() == OpKind::Register,
-            Bt | Cmp | Cmpsb | Cmpsw | Cmpsd | Cmpsq => true,
-            _ => false,
-        }
+        && matches!(instruction.mnemonic(), Bt | Bts | Btr | Btc)
+        && instruction.op0_kind() == OpKind::Register
 }
 
 /// Whether unicorn runs this instruction properly only with a hook before it.

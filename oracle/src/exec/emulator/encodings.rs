@@ -1,0 +1,21 @@
+//! The aarch64 and riscv64 instructions that unicorn lacks and yet does not reject.
+
+/// Whether unicorn aborts the process on translating this aarch64 instruction: the half-precision
+/// `famax`, `famin` and `fscale`.
+pub fn is_lethal_on_aarch64(word: u32) -> bool {
+    word & 0x9fe0_fc00 == 0x0ec0_1c00 || word & 0xbfe0_fc00 == 0x2ec0_3c00
+}
+
+/// Whether unicorn silently skips this compressed riscv instruction, as it does those of Zcb.
+pub fn is_skipped_on_riscv(parcel: u16) -> bool {
+    parcel & 0xe003 == 0x8000 || parcel & 0xfc43 == 0x9c41
+}
+
+/// The offset and first 16 bits of each riscv instruction in `bytes`.
+pub fn riscv_instructions(bytes: &[u8]) -> impl Iterator<Item = (usize, u16)> {
+    let at =
+        |offset: usize| Some((offset, u16::from_le_bytes(*bytes.get(offset..)?.first_chunk()?)));
+    std::iter::successors(at(0), move |(offset, parcel)| {
+        at(offset + if parcel & 3 == 3 { 4 } else { 2 })
+    })
+}
