@@ -85,7 +85,7 @@ impl CommandBackend {
                 "takes an `llvm-version` from {OLDEST_LLVM} to {NEWEST_LLVM}"
             )));
         }
-        let target = spec.target.unwrap_or(Target::X86_64);
+        let target = spec.chosen_target();
         Ok(Self { spec: command, program, target, dialect, working: Mutex::default() })
     }
 

@@ -5,6 +5,8 @@
 mod backend;
 mod builtin;
 mod command;
+#[cfg(feature = "cranelift")]
+mod cranelift;
 mod llvm;
 mod outside;
 mod panics;

@@ -41,6 +41,10 @@ impl BackendKind {
         llc.map(|_| Self::Llvm)
     }
 
+    pub fn default_target(self) -> Target {
+        if self == Self::Builtin { Target::X86_32 } else { Target::X86_64 }
+    }
+
     pub fn has_target(self, target: Target) -> bool {
         match self {
             Self::Builtin => target == Target::X86_32,
@@ -66,6 +70,10 @@ pub struct BackendSpec {
 }
 
 impl BackendSpec {
+    pub fn chosen_target(&self) -> Target {
+        self.target.unwrap_or(self.kind.default_target())
+    }
+
     /// Drops what only other back ends use.
     pub fn without_foreign_options(self) -> Self {
         Self {
@@ -93,6 +101,8 @@ impl BackendSpec {
         Ok(match self.kind {
             BackendKind::Builtin => Box::new(Builtin::open(self)?),
             BackendKind::Llvm => Box::new(Llvm::open(self)?),
+            #[cfg(feature = "cranelift")]
+            BackendKind::Cranelift => Box::new(crate::cranelift::Cranelift::open(self)?),
             BackendKind::Command => Box::new(CommandBackend::open(self)?),
             kind => {
                 return Err(BackendError(format!("this build of phidiff has no {kind} back end")));

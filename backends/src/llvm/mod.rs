@@ -33,7 +33,7 @@ pub struct Llvm {
 
 impl Llvm {
     pub fn open(spec: &BackendSpec) -> Result<Self, BackendError> {
-        let target = spec.target.unwrap_or(Target::X86_64);
+        let target = spec.chosen_target();
         Ok(Self { llc: locate::locate(spec.llc.as_deref(), target)?, target, exec: spec.exec })
     }
 
