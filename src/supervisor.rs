@@ -12,13 +12,15 @@ use std::process::Command;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use rustix::process::{self, Pid, Signal};
+use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::Signals;
 
+use crate::commands::Status;
 use crate::tester::watchdog;
 
 /// Still names this very program after a rebuild has replaced its file.
@@ -32,30 +34,29 @@ const FINISHED: u8 = 90;
 const FRUITLESS_RESTARTS: u32 = 3;
 
 /// What the supervisor tells a worker.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Briefing {
     supervisor: i32,
-    restarts: u32,
-    elapsed: Duration,
+    is_restart: bool,
+    started: SystemTime,
 }
 
 impl FromStr for Briefing {
     type Err = serde_json::Error;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (supervisor, restarts, elapsed) = serde_json::from_str(text)?;
-        Ok(Self { supervisor, restarts, elapsed })
+        serde_json::from_str(text)
     }
 }
 
 /// Runs this process's command line in workers until one finishes, and returns its exit status.
-pub fn supervise() -> Result<u8> {
+pub fn supervise() -> Result<Status> {
     let mut signals = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1])?;
-    let start = Instant::now();
+    let supervisor = process::getpid().as_raw_pid();
+    let mut briefing = Briefing { supervisor, is_restart: false, started: SystemTime::now() };
     let mut interrupted: Option<Instant> = None;
     let mut fruitless = 0;
-    for restarts in 0.. {
-        let briefing = (std::process::id(), restarts, start.elapsed());
+    loop {
         let mut args = std::env::args_os();
         let mut worker = Command::new(THIS_PROGRAM)
             .arg0(args.next().unwrap_or_default())
@@ -76,7 +77,7 @@ pub fn supervise() -> Result<u8> {
                     }
                     // `timeout` sends each signal twice, which is not a user who insists.
                     (_, Some(first)) if first.elapsed() < Duration::from_millis(500) => {}
-                    (_, Some(_)) => drop(process::kill_process_group(group, Signal::KILL)),
+                    (_, Some(_)) => _ = process::kill_process_group(group, Signal::KILL),
                 }
             }
             if let Some(status) = worker.try_wait()? {
@@ -85,22 +86,22 @@ pub fn supervise() -> Result<u8> {
         };
         let _ = process::kill_process_group(group, Signal::KILL);
         let finished = status.code().and_then(|code| (code as u8).checked_sub(FINISHED));
-        match finished {
-            Some(status @ 0..=2) => return Ok(status),
-            _ if interrupted.is_some() => break,
+        phidiff_backends::remove_scratch(group);
+        match finished.and_then(Status::from_repr) {
+            Some(status) => return Ok(status),
+            _ if interrupted.is_some() => bail!("interrupted; what was saved is safe"),
             _ if fruitless == FRUITLESS_RESTARTS => {
                 bail!("the worker process keeps dying ({status}), and not in a compiler")
             }
             _ => fruitless += 1,
         }
+        briefing.is_restart = true;
     }
-    bail!("interrupted; what was saved is safe")
 }
 
 /// The running worker's view of its supervisor.
 pub struct Worker {
     briefing: Briefing,
-    start: Instant,
     stop: Arc<AtomicBool>,
 }
 
@@ -108,7 +109,10 @@ impl Worker {
     pub fn enter(briefing: Briefing) -> Result<Self> {
         let stop = Arc::new(AtomicBool::new(false));
         let mut signals = Signals::new([SIGINT, SIGTERM, SIGUSR2])?;
-        let abandon = || drop(process::kill_current_process_group(Signal::KILL));
+        let abandon = || {
+            phidiff_backends::remove_scratch(process::getpgrp());
+            let _ = process::kill_current_process_group(Signal::KILL);
+        };
         process::set_parent_process_death_signal(Some(Signal::USR2))?;
         if process::getppid() != Pid::from_raw(briefing.supervisor) {
             bail!("the supervisor is gone");
@@ -120,22 +124,30 @@ impl Worker {
             }
         });
         watchdog::start();
-        Ok(Self { briefing, start: Instant::now(), stop })
+        Ok(Self { briefing, stop })
     }
 
     /// Whether an earlier worker died on this command.
     pub fn is_restart(&self) -> bool {
-        self.briefing.restarts > 0
+        self.briefing.is_restart
     }
 
-    /// The time since the user started the command.
-    pub fn elapsed(&self) -> Duration {
-        self.briefing.elapsed + self.start.elapsed()
+    /// When the user started the command, which tells its workers from those of another.
+    pub fn command_started(&self) -> SystemTime {
+        self.briefing.started
     }
 
     /// Raised when the command should wind up.
-    pub fn stop(&self) -> &Arc<AtomicBool> {
+    pub fn stop(&self) -> &AtomicBool {
         &self.stop
+    }
+
+    pub fn stop_after(&self, delay: Duration) {
+        let stop = self.stop.clone();
+        std::thread::spawn(move || {
+            std::thread::sleep(delay);
+            stop.store(true, Relaxed);
+        });
     }
 
     /// Tells the supervisor that the work is past what killed the last worker.
@@ -146,7 +158,7 @@ impl Worker {
     }
 
     /// The exit status that passes `status` to the supervisor.
-    pub fn exit_status(status: u8) -> u8 {
-        FINISHED + status
+    pub fn exit_status(status: Status) -> u8 {
+        FINISHED + status as u8
     }
 }

@@ -2,15 +2,17 @@
 
 mod local;
 mod outcome;
-pub mod probe;
+pub(crate) mod probe;
 mod stages;
 pub(crate) mod watchdog;
 
 use std::sync::Arc;
 
+use arbitrary::Unstructured;
 pub use outcome::*;
 use phidiff_backends::{Backend, BackendError, BackendSpec, Blame, Program};
-use phidiff_ir::Target;
+use phidiff_generator::Settings;
+use phidiff_ir::{Case, Target};
 use phidiff_oracle::Reference;
 pub use stages::{Stage, StageClock, StageSeconds};
 
@@ -56,7 +58,7 @@ impl Tester {
     }
 
     /// Only the command may isolate, because the other process is the command again.
-    pub fn isolated(&self, isolated: bool) -> Self {
+    pub(crate) fn isolated(&self, isolated: bool) -> Self {
         Self { isolated, ..self.clone() }
     }
 
@@ -98,6 +100,19 @@ impl Tester {
             }
         }
         Ok(rows)
+    }
+
+    /// Tests the case that the generator makes of a coverage-guided fuzzer's bytes.
+    pub fn test_bytes(
+        &self,
+        bytes: &[u8],
+        configs: &[String],
+    ) -> anyhow::Result<(Case, Vec<Failure>)> {
+        let settings = Settings { target: self.target(), features: self.backend.features() };
+        let case = phidiff_generator::generate(&mut Unstructured::new(bytes), &settings);
+        let reference = Reference::new(&case, self.target())?;
+        let failures = Failure::all(configs, &self.test_all(&[(&reference).into()], configs)?[0]);
+        Ok((case, failures))
     }
 
     /// Asks the back end which of its parts makes `subject` differ in `config`.

@@ -7,13 +7,23 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use strum::{EnumCount, VariantArray};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[derive(EnumCount, VariantArray)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    EnumCount,
+    VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
-    /// Making the program, and interpreting it to choose its inputs.
+    /// Making the program, and interpreting it on the inputs that are tried.
     Generate,
-    Interpret,
     Compile,
     /// Loading, executing and comparing.
     Execute,

@@ -63,7 +63,8 @@ pub fn start() {
 fn is_exhausted(charge: Duration) -> bool {
     let allowances = ALLOWANCES.lock().unwrap_or_else(PoisonError::into_inner);
     let spend = |left: i64| (left != UNWATCHED).then(|| left - charge.as_micros() as i64);
-    let least = allowances.iter().filter_map(|left| left.fetch_update(Relaxed, Relaxed, spend).ok());
+    let least =
+        allowances.iter().filter_map(|left| left.fetch_update(Relaxed, Relaxed, spend).ok());
     let memory_limit = BYTES_PER_THREAD * (allowances.len() as u64 + 1);
     least.min().is_some_and(|left| left < 0 || resident_bytes() > Some(memory_limit))
 }

@@ -1,0 +1,104 @@
+//! Generates and tests a stretch of cases on all threads.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use anyhow::Result;
+use phidiff_generator::seeded_with_runs;
+use phidiff_ir::Case;
+
+use super::progress::Progress;
+use super::{Shard, Tally};
+use crate::session::Rig;
+use crate::tester::{Failure, Reach, Stage, Subject};
+
+/// Even where the compiler takes programs one by one, a batch spreads the cost of keeping counts.
+const MIN_BATCH: usize = 4;
+
+/// Consecutive cases of the shard, which one thread tested together.
+pub struct Batch {
+    pub tally: Tally,
+    pub failing: Vec<FailingCase>,
+    pub incidents: Vec<Incident>,
+}
+
+pub struct FailingCase {
+    pub number: u64,
+    pub case: Case,
+    pub failures: Vec<Failure>,
+}
+
+/// A case that got no verdict because something other than the compiler failed.
+pub struct Incident {
+    pub number: u64,
+    pub case: Case,
+    pub config: String,
+    pub what: String,
+}
+
+pub struct Round<'a> {
+    pub rig: &'a Rig,
+    pub generator: &'a phidiff_generator::Settings,
+    pub seed: u64,
+    pub shard: Shard,
+    pub progress: &'a Progress,
+}
+
+pub fn batch_size(rig: &Rig) -> u64 {
+    rig.tester.backend().batch_size().max(MIN_BATCH) as u64
+}
+
+impl Round<'_> {
+    /// Tests the shard's cases at these positions, or those before the moment that `is_over`.
+    pub fn run(
+        &self,
+        positions: Range<u64>,
+        is_over: impl Fn() -> bool + Sync,
+    ) -> Result<Vec<Batch>> {
+        let share = (positions.end - positions.start).div_ceil(rayon::current_num_threads() as u64);
+        let size = batch_size(self.rig).min(share);
+        // Threads claim batches in order and finish what they claim, which leaves no gaps.
+        let next = AtomicU64::new(positions.start);
+        let claim = || (!is_over()).then(|| next.fetch_add(size, Relaxed));
+        let per_thread = rayon::broadcast(|_| {
+            let starts = std::iter::from_fn(claim).take_while(|start| *start < positions.end);
+            starts
+                .map(|start| Ok((start, self.test(start..positions.end.min(start + size))?)))
+                .collect::<Result<Vec<_>>>()
+        });
+        let per_thread = per_thread.into_iter().collect::<Result<Vec<_>>>()?;
+        let mut batches: Vec<_> = per_thread.into_iter().flatten().collect();
+        batches.sort_unstable_by_key(|(start, _)| *start);
+        Ok(batches.into_iter().map(|(_, batch)| batch).collect())
+    }
+
+    fn test(&self, positions: Range<u64>) -> Result<Batch> {
+        let Rig { tester, configs } = self.rig;
+        let numbers: Vec<_> = positions.map(|position| self.shard.number(position)).collect();
+        let generate = |number: &u64| seeded_with_runs(self.generator, self.seed, *number);
+        let (cases, runs): (Vec<_>, Vec<_>) =
+            tester.clock().time(Stage::Generate, || numbers.iter().map(generate).unzip());
+        let references = runs.into_iter().zip(&cases).map(|(runs, case)| runs.into_reference(case));
+        let references = references.collect::<Result<Vec<_>, _>>()?;
+        let subjects: Vec<_> = references.iter().map(Subject::from).collect();
+        let rows = tester.test_all(&subjects, configs)?;
+
+        let mut batch = Batch { tally: Tally::default(), failing: vec![], incidents: vec![] };
+        for ((&number, reference), outcomes) in numbers.iter().zip(&references).zip(&rows) {
+            batch.tally.count(reference, outcomes);
+            let failures = Failure::all(configs, outcomes);
+            if !failures.is_empty() {
+                batch.failing.push(FailingCase { number, case: reference.case.clone(), failures });
+            }
+            batch.incidents.extend(configs.iter().zip(outcomes).find_map(|(config, outcome)| {
+                let (Reach::ExecutorFault(what) | Reach::Error(what)) = &outcome.reach else {
+                    return None;
+                };
+                let case = reference.case.clone();
+                Some(Incident { number, case, config: config.clone(), what: what.clone() })
+            }));
+        }
+        self.progress.advance(batch.tally.cases);
+        Ok(batch)
+    }
+}

@@ -1,0 +1,114 @@
+//! The command: parses its line, and hands each subcommand to its module.
+
+pub mod args;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use phidiff_backends::{Backend, BackendError, BackendSpec};
+
+use self::args::{Cli, Command, Common, Selection};
+use crate::commands::{self, Status};
+use crate::input::Problem;
+use crate::report;
+use crate::session::{OpenTester, Session};
+use crate::settings::{Choice, Settings, SettingsFile};
+use crate::supervisor::{self, Briefing, Worker};
+use crate::tester::{Tester, probe};
+
+/// Compilers recurse deeply, and expect the stack of a main thread at least.
+const STACK_BYTES: usize = 16 << 20;
+
+/// Runs the `phidiff` command line, with `open` making the back end that its options describe.
+///
+/// Call it first thing in `main`: the command starts its own program again for its workers.
+pub fn main_with(
+    open: impl Fn(&BackendSpec) -> Result<Box<dyn Backend>, BackendError> + Sync,
+) -> ExitCode {
+    let Cli { worker, command } = Cli::parse();
+    let open = |spec: &BackendSpec| Ok(Tester::new(spec.clone(), open(spec)?));
+    let status = dispatch(&command, worker, &open).unwrap_or_else(|error| {
+        match error.downcast_ref::<Problem>() {
+            Some(problem) => problem.show(),
+            None => report::note(&format!("error: {error:#}")),
+        }
+        Status::Trouble
+    });
+    ExitCode::from(if worker.is_some() { Worker::exit_status(status) } else { status as u8 })
+}
+
+fn dispatch(command: &Command, briefing: Option<Briefing>, open: OpenTester) -> Result<Status> {
+    let supervised = |common, selection, work: &dyn Fn(&Session) -> Result<Status>| {
+        let Some(briefing) = briefing else { return supervisor::supervise() };
+        let worker = Worker::enter(briefing)?;
+        let settings = settings(selection)?;
+        start_threads(common, &settings.file)?;
+        work(&Session::new(settings, &worker, open))
+    };
+    match command {
+        Command::Fuzz(args) => {
+            supervised(&args.common, &args.selection, &|session| commands::fuzz::run(session, args))
+        }
+        Command::Check(args) => supervised(&args.common, &args.selection, &|session| {
+            commands::check::run(session, args)
+        }),
+        Command::Reduce(args) => supervised(&args.common, &args.selection, &|session| {
+            commands::reduce::run(session, args)
+        }),
+        Command::Gate(args) => {
+            supervised(&args.common, &args.selection, &|session| commands::gate::run(session, args))
+        }
+        Command::Merge(args) => supervised(&args.common, &args.selection, &|session| {
+            commands::merge::run(session, args)
+        }),
+        Command::Report { dir } => commands::write_report(dir),
+        Command::Gen(args) => commands::generate(&settings(&args.selection)?, open, args),
+        Command::Run { file, selection } => commands::interpret::run(&settings(selection)?, file),
+        Command::Compile(args) => commands::compile::run(args),
+        Command::Bugs(args) => {
+            start_threads(&args.common, &SettingsFile::default())?;
+            commands::bugs::run(args)
+        }
+        Command::Features => commands::list_features(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "phidiff", &mut script);
+            report::print(script)?;
+            Ok(Status::Clean)
+        }
+        Command::Probe => {
+            let serve = || probe::serve(open);
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(1)
+                .stack_size(STACK_BYTES)
+                .build()?
+                .install(serve)?;
+            Ok(Status::Clean)
+        }
+    }
+}
+
+fn settings(selection: &Selection) -> Result<Settings> {
+    let Selection { backend, target, llc, flags, exec, plant, config } = selection.clone();
+    Ok(Settings {
+        command_line: Choice { backend, target, triple: None, llc, flags, exec, plant },
+        file: SettingsFile::load(config.as_deref())?,
+    })
+}
+
+fn start_threads(common: &Common, file: &SettingsFile) -> Result<()> {
+    // To rayon, zero means one for each core.
+    let jobs = common.jobs.or(file.jobs).map_or(0, usize::from);
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build_global()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_grammar_is_consistent() {
+        Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,54 @@
+//! `phidiff run`.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use phidiff_ir::{Case, Problem};
+use phidiff_oracle::{Reference, make_up_inputs};
+
+use super::Status;
+use crate::input::CaseFile;
+use crate::report;
+use crate::settings::Settings;
+
+/// How many made-up calls are shown for each function of a file without `call` lines.
+const MADE_UP_CALLS: usize = 4;
+
+pub fn run(settings: &Settings, path: &Path) -> Result<Status> {
+    let file = CaseFile::read(path, settings.command_line.target)?;
+    let target = settings.resolve(&file.choice()?).spec.chosen_target();
+    ensure!(target.runs(), "{target} code is only compiled and verified, never run");
+    let skipped = || file.parsed.skipped.iter().map(|skipped| &skipped.diagnostic);
+    let mut problems: Vec<_> = skipped()
+        .filter(|why| why.problem == Problem::Invalid)
+        .map(|why| file.problem(why))
+        .collect();
+    for why in skipped().filter(|why| why.problem == Problem::Unsupported) {
+        report::note(&format!("unsupported: {}", file.problem(why)));
+    }
+
+    let Case { module, calls, noise, .. } = &file.parsed.case;
+    let stated = (0..calls.len()).map(|index| (Ok(file.stated_case(&[index])), Some(index)));
+    let unstated = module.bodies().filter(|_| calls.is_empty());
+    let made_up =
+        unstated.map(|(function, _)| (make_up_inputs(module, function, target, *noise), None));
+    let mut conclusive = 0;
+    for (case, index) in stated.chain(made_up) {
+        match case.as_ref().map_err(Clone::clone).and_then(|case| Reference::new(case, target)) {
+            Ok(reference) => {
+                let shown = 0..reference.runs.len().min(MADE_UP_CALLS);
+                report::print(
+                    shown.map(|call| reference.show(call).to_string()).collect::<String>(),
+                )?;
+                conclusive += reference.conclusive().count();
+                problems.extend(file.contradictions(index.as_slice(), &reference));
+            }
+            Err(reason) => report::note(&format!("unsupported: {}: {reason}", path.display())),
+        }
+    }
+    problems.iter().for_each(|problem| problem.show());
+    if !problems.is_empty() {
+        return Ok(Status::Trouble);
+    }
+    Ok(Status::conclude(false, (conclusive == 0).then(|| "no call was conclusive".to_owned())))
+}

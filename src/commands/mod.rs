@@ -1,0 +1,72 @@
+//! The subcommands. The smallest stand here.
+
+pub mod bugs;
+pub mod check;
+pub mod compile;
+pub mod fuzz;
+pub mod gate;
+pub mod interpret;
+pub mod merge;
+pub mod reduce;
+
+use std::path::Path;
+
+use anyhow::Result;
+use phidiff_ir::FeatureSet;
+
+use crate::cli::args::Gen;
+use crate::report::{self, html};
+use crate::session::OpenTester;
+use crate::settings::{Choice, Settings};
+use crate::store;
+
+/// The exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
+#[repr(u8)]
+pub enum Status {
+    Clean = 0,
+    Findings = 1,
+    /// Bad usage, bad input, a broken tool, or nothing compared.
+    Trouble = 2,
+}
+
+impl Status {
+    /// Reports the trouble, which findings outrank.
+    fn conclude(has_findings: bool, trouble: Option<String>) -> Self {
+        if let Some(trouble) = &trouble {
+            report::note(&format!("error: {trouble}"));
+        }
+        match (has_findings, trouble) {
+            (true, _) => Self::Findings,
+            (false, Some(_)) => Self::Trouble,
+            (false, None) => Self::Clean,
+        }
+    }
+}
+
+pub fn generate(settings: &Settings, open: OpenTester, args: &Gen) -> Result<Status> {
+    let tester = open(&settings.resolve(&Choice::default()).spec)?;
+    let (seed, without) = fuzz::seed_and_exclusions(settings, &args.source);
+    let (target, features) = (tester.target(), tester.backend().features() - without);
+    let case = phidiff_generator::seeded(
+        &phidiff_generator::Settings { target, features },
+        seed,
+        args.case,
+    );
+    report::print(format!("; backend: {}\n; target: {target}\n{case}", tester.spec().kind))?;
+    Ok(Status::Clean)
+}
+
+pub fn list_features() -> Result<Status> {
+    let line = |feature: phidiff_ir::Feature| format!("{feature:24} {}\n", feature.description());
+    report::print(FeatureSet::all().iter().map(line).collect::<String>())?;
+    Ok(Status::Clean)
+}
+
+pub fn write_report(root: &Path) -> Result<Status> {
+    let page = html::page(&store::read_records(root)?, root)?;
+    let path = root.join("report/index.html");
+    store::write_whole(&path, page.as_bytes())?;
+    report::print(format!("{}\n", path.display()))?;
+    Ok(Status::Clean)
+}

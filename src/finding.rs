@@ -1,0 +1,152 @@
+//! One bug as the user meets it: a reduced case, what goes wrong, and how often it was hit.
+
+use std::path::{Path, PathBuf};
+
+use phidiff_backends::BackendKind;
+use phidiff_ir::{Feature, Target};
+use serde::{Deserialize, Serialize};
+
+use crate::tester::{Kind, Symptom, Tester};
+use crate::triage::{Bug, Diagnosis};
+
+/// The compiler that a finding is about.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub backend: BackendKind,
+    /// Its name and version.
+    pub compiler: String,
+    pub target: Target,
+    /// The options that `check` needs besides a case's header, such as `--plant`.
+    pub options: Vec<String>,
+}
+
+impl Origin {
+    pub fn of(tester: &Tester) -> Self {
+        Self {
+            backend: tester.spec().kind,
+            compiler: tester.backend().describe(),
+            target: tester.target(),
+            options: tester.spec().options(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub bug: Bug,
+    pub origin: Origin,
+    /// The case file. In a stored campaign it is relative to the campaign's folder.
+    pub file: PathBuf,
+    pub instructions: usize,
+    /// The failing configurations. The case file names the first, which shows `symptom`.
+    pub configs: Vec<String>,
+    pub passing: Vec<String>,
+    pub symptom: Symptom,
+    /// Whether a case file may not name that configuration, so that the command line must.
+    pub needs_flags: bool,
+    /// The number of cases that showed the bug.
+    pub hits: u64,
+    pub first_case: u64,
+    /// The campaign's running time when the bug was first seen.
+    pub first_seconds: f64,
+}
+
+/// A finding as `--json` has it.
+#[derive(Serialize)]
+pub struct FindingJson<'a> {
+    id: &'a str,
+    kind: Kind,
+    file: std::borrow::Cow<'a, str>,
+    configs: &'a [String],
+    passing_configs: &'a [String],
+    blame: Option<&'a str>,
+    instructions: usize,
+    hits: u64,
+    first_case: u64,
+    symptom: String,
+    without: Option<Feature>,
+    backend: BackendKind,
+    target: Target,
+    replay: String,
+}
+
+impl Finding {
+    pub fn new(tester: &Tester, diagnosis: &Diagnosis, file: PathBuf, first_case: u64) -> Self {
+        let shown = &diagnosis.failures[0];
+        Self {
+            bug: diagnosis.bug.clone(),
+            origin: Origin::of(tester),
+            file,
+            instructions: diagnosis.case.module.instruction_count(),
+            configs: diagnosis.failures.iter().map(|failure| failure.config.clone()).collect(),
+            passing: diagnosis.passing.clone(),
+            symptom: shown.symptom.clone(),
+            needs_flags: !tester.backend().is_harmless(&shown.config),
+            hits: 1,
+            first_case,
+            first_seconds: 0.0,
+        }
+    }
+
+    /// The same finding, with its file named from outside the folder `root`.
+    pub fn under(&self, root: &Path) -> Self {
+        Self { file: root.join(&self.file), ..self.clone() }
+    }
+
+    /// One line, such as "wrong code in address-modes".
+    pub fn title(&self) -> String {
+        let what = match self.bug.kind {
+            Kind::WrongCode => "wrong code",
+            Kind::Abi => "calling convention broken",
+            Kind::Crash => "compiler crash",
+            Kind::Hang => "compiler hang",
+            Kind::Verifier => "verifier error",
+        };
+        match &self.bug.blame {
+            Some(blame) => format!("{what} in {}", one_line(blame)),
+            None => what.to_owned(),
+        }
+    }
+
+    pub fn symptom_line(&self) -> String {
+        one_line(&self.symptom.to_string())
+    }
+
+    /// The shell command that shows the finding again, with its case at `file`.
+    pub fn replay_with(&self, file: &Path) -> String {
+        let mut words = vec!["phidiff".to_owned(), "check".to_owned()];
+        words.extend(self.origin.options.iter().cloned());
+        words.extend(self.needs_flags.then(|| format!("--flags={}", self.configs[0])));
+        words.push(file.to_string_lossy().into_owned());
+        let quoted = shlex::Quoter::new().allow_nul(true).join(words.iter().map(String::as_str));
+        one_line(&quoted.expect("only NUL can fail, and it is allowed"))
+    }
+
+    pub fn replay(&self) -> String {
+        self.replay_with(&self.file)
+    }
+
+    pub fn json(&self) -> FindingJson<'_> {
+        FindingJson {
+            id: &self.bug.id,
+            kind: self.bug.kind,
+            file: self.file.to_string_lossy(),
+            configs: &self.configs,
+            passing_configs: &self.passing,
+            blame: self.bug.blame.as_deref(),
+            instructions: self.instructions,
+            hits: self.hits,
+            first_case: self.first_case,
+            symptom: self.symptom_line(),
+            without: self.bug.without,
+            backend: self.origin.backend,
+            target: self.origin.target,
+            replay: self.replay(),
+        }
+    }
+}
+
+/// Makes a compiler's or a stranger's words safe for a comment line or a terminal.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

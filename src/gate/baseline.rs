@@ -1,0 +1,118 @@
+//! The known bugs that a team keeps in its repository.
+//!
+//! A baseline is a folder of case files. Beside each that `--accept` wrote stands a JSON file with
+//! its finding; any other is diagnosed each time that it is used.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::finding::{Finding, Origin};
+use crate::input::Problem;
+use crate::session::Session;
+use crate::store::{self, evidence};
+use crate::survey::{Casebook, FailingFunction, Role, Standing, Survey};
+
+/// A baseline, after its cases were replayed.
+#[derive(Default)]
+pub struct Replayed {
+    /// The bugs whose cases still fail. Only these excuse anything, so that the record of a fixed
+    /// bug cannot hide a new one in the same place.
+    pub known: Casebook,
+    pub fixed: Vec<Fixed>,
+    /// Failures of accepted cases, which a new bug may have its share in.
+    pub failing: Vec<FailingFunction>,
+    pub problems: Vec<Problem>,
+}
+
+/// A known bug whose case now passes.
+#[derive(serde::Serialize)]
+pub struct Fixed {
+    pub id: String,
+    #[serde(serialize_with = "crate::input::serialize_path")]
+    pub file: PathBuf,
+}
+
+/// Replays those of the baseline's cases that are about one of `origins`.
+pub fn replay(session: &Session, root: &Path, origins: &[Origin]) -> Result<Replayed> {
+    if !root.exists() || store::check_format(root)? && !holds_cases(root) {
+        return Ok(Replayed::default());
+    }
+    let survey = Survey::take(session, &[root.to_owned()], Role::Baseline(origins))?;
+    let mut replayed = Replayed { problems: survey.problems, ..Replayed::default() };
+    let mut failing = survey.failing.into_iter().peekable();
+    let mut unrecorded = Vec::new();
+    for functions in survey.functions.chunk_by(|a, b| a.file == b.file) {
+        let file = &functions[0].file;
+        let own: Vec<_> =
+            std::iter::from_fn(|| failing.next_if(|one| one.file.path == *file)).collect();
+        match (own.first(), read_finding(file)?) {
+            (Some(first), Some(finding)) => {
+                let origin = Origin::of(&first.rig.tester);
+                replayed.known.findings.push(Finding {
+                    origin,
+                    file: file.clone(),
+                    hits: 0,
+                    ..finding
+                });
+                replayed.failing.extend(own);
+            }
+            (Some(_), None) => unrecorded.extend(own),
+            (None, _) if functions.iter().all(|one| one.status != Standing::Compared) => {
+                let reason = functions[0].reason.as_deref().unwrap_or_default();
+                replayed
+                    .problems
+                    .push(Problem::in_file(file, format!("cannot be replayed: {reason}")));
+            }
+            (None, finding) => {
+                let stem = || file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+                let id = finding.map_or_else(stem, |finding| finding.bug.id);
+                replayed.fixed.push(Fixed { id, file: file.clone() });
+            }
+        }
+    }
+    replayed.known.explain(session, &unrecorded, None)?;
+    Ok(replayed)
+}
+
+fn holds_cases(root: &Path) -> bool {
+    !crate::input::case_paths(&[root.to_owned()]).0.is_empty()
+}
+
+fn read_finding(case_file: &Path) -> Result<Option<Finding>> {
+    let path = case_file.with_extension("json");
+    let read = || -> Result<Finding> {
+        let finding: Finding = serde_json::from_slice(&fs::read(&path)?)?;
+        anyhow::ensure!(!finding.configs.is_empty(), "it names no configuration");
+        Ok(finding)
+    };
+    path.exists().then(read).transpose().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Adds the new findings, and removes the fixed ones that an earlier `--accept` added.
+pub fn accept(root: &Path, new: &[Finding], fixed: &[Fixed]) -> Result<()> {
+    store::mark_format(root)?;
+    for Fixed { file, .. } in fixed {
+        if fs::remove_file(file.with_extension("json")).is_ok() {
+            fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display()))?;
+        }
+    }
+    for finding in new {
+        let stem =
+            format!("{}-{}-{}", finding.origin.backend, finding.origin.target, finding.bug.id);
+        let mut names = store::numbered(&stem).map(|stem| PathBuf::from(stem + ".ll"));
+        let name = names.find(|name| !root.join(name).exists()).expect("endless");
+        let text = fs::read_to_string(&finding.file)
+            .with_context(|| format!("cannot read {}", finding.file.display()))?;
+        let replay = |file: &Path| finding.replay_with(file);
+        let text = text.replace(&replay(Path::new(evidence::CASE_FILE)), &replay(&name));
+        let path = root.join(&name);
+        // What differs from run to run stays out of the repository.
+        let stored = Finding { file: name, hits: 0, first_seconds: 0.0, ..finding.clone() };
+        let json = serde_json::to_string_pretty(&stored)? + "\n";
+        store::write_whole(&path.with_extension("json"), json.as_bytes())?;
+        store::write_whole(&path, text.as_bytes())?;
+    }
+    Ok(())
+}

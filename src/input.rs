@@ -1,0 +1,179 @@
+//! Finds and reads users' case files.
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use phidiff_ir::{Case, Diagnostic, MAX_FILE_BYTES, Parsed, Target};
+use phidiff_oracle::Reference;
+use walkdir::WalkDir;
+
+use crate::finding::one_line;
+use crate::report::{self, terminal};
+use crate::settings::Choice;
+
+/// Bad input, or a broken tool that was met while reading it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    /// The file, and the line if there is one.
+    place: Option<(PathBuf, Option<usize>)>,
+    pub message: String,
+    /// The message with the line's text, if that can be shown.
+    excerpt: Option<String>,
+}
+
+impl Problem {
+    pub fn general(message: impl fmt::Display) -> Self {
+        Self { place: None, message: message.to_string(), excerpt: None }
+    }
+
+    pub fn in_file(path: &Path, message: impl fmt::Display) -> Self {
+        Self { place: Some((path.to_owned(), None)), ..Self::general(message) }
+    }
+
+    fn on_line(path: &Path, text: &str, line: usize, span: Range<usize>, message: &str) -> Self {
+        let message = one_line(message);
+        let excerpt = terminal::source_error(path, text, line, span, &message);
+        Self { place: Some((path.to_owned(), Some(line))), message, excerpt }
+    }
+
+    pub fn place(&self) -> String {
+        match &self.place {
+            Some((path, Some(line))) => format!("{}:{line}", path.display()),
+            Some((path, None)) => path.display().to_string(),
+            None => "phidiff".to_owned(),
+        }
+    }
+
+    pub fn line(&self) -> Option<usize> {
+        self.place.as_ref()?.1
+    }
+
+    pub fn show(&self) {
+        report::note(self.excerpt.clone().unwrap_or_else(|| format!("error: {self}")).trim_end());
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.place.is_some() {
+            write!(f, "{}: ", self.place())?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Problem {}
+
+/// The files among `paths`, and the `.ll` files below the folders among them.
+pub fn case_paths(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<Problem>) {
+    let (mut files, mut problems) = (Vec::new(), Vec::new());
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let before = files.len();
+        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() && is_ir(entry.path()) => {
+                    files.push(entry.into_path())
+                }
+                Ok(_) => {}
+                Err(error) => problems.push(Problem::general(error)),
+            }
+        }
+        if files.len() == before {
+            problems.push(Problem::in_file(path, "this folder holds no .ll files"));
+        }
+    }
+    (files, problems)
+}
+
+fn is_ir(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ll"))
+}
+
+pub fn serialize_path<S: serde::Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(&path.to_string_lossy())
+}
+
+pub struct CaseFile {
+    pub path: PathBuf,
+    pub text: String,
+    pub parsed: Parsed,
+    line_starts: Vec<usize>,
+}
+
+impl CaseFile {
+    /// `target` is the user's choice, which overrules the file's own.
+    pub fn read(path: &Path, target: Option<Target>) -> Result<Self, Problem> {
+        let mut bytes = Vec::new();
+        // One byte past the limit is enough for the parser to refuse the file.
+        File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| Problem::in_file(path, format!("cannot read it: {error}")))?;
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let parsed = phidiff_ir::parse_for(&text, target).map_err(|error| {
+            Problem::on_line(path, &text, error.line, error.span, &error.message)
+        })?;
+        let line_starts = text.match_indices('\n').map(|(newline, _)| newline + 1).collect();
+        Ok(Self { path: path.to_owned(), text, parsed, line_starts })
+    }
+
+    pub fn line_of(&self, span: &Range<usize>) -> usize {
+        1 + self.line_starts.partition_point(|start| *start <= span.start)
+    }
+
+    pub fn problem_at(&self, span: &Range<usize>, message: impl fmt::Display) -> Problem {
+        Problem::on_line(
+            &self.path,
+            &self.text,
+            self.line_of(span),
+            span.clone(),
+            &message.to_string(),
+        )
+    }
+
+    pub fn problem(&self, diagnostic: &Diagnostic) -> Problem {
+        self.problem_at(&diagnostic.span, &diagnostic.message)
+    }
+
+    /// What the header asks for.
+    pub fn choice(&self) -> Result<Choice, Problem> {
+        let header = &self.parsed.header;
+        let backend = header.backend.as_ref().map(|name| {
+            let message = "unknown back end: use builtin, llvm, cranelift or command";
+            name.value.parse().map_err(|_| self.problem_at(&name.span, message))
+        });
+        Ok(Choice {
+            backend: backend.transpose()?,
+            target: header.target.as_ref().map(|target| target.value),
+            triple: header.triple,
+            flags: header.flags.iter().map(|flags| flags.value.clone()).collect(),
+            ..Choice::default()
+        })
+    }
+
+    /// The case of these `call` lines, which are given by their places in the header.
+    pub fn stated_case(&self, calls: &[usize]) -> Case {
+        let Case { module, calls: all, noise, rival } = &self.parsed.case;
+        let calls = calls.iter().map(|index| all[*index].clone()).collect();
+        Case::extract(module, calls, *noise, rival.clone())
+    }
+
+    /// The `call` lines among `calls` that state another result than `reference` has for them.
+    pub fn contradictions(&self, calls: &[usize], reference: &Reference) -> Vec<Problem> {
+        let contradiction = |(index, ..): (usize, _, _)| {
+            let actual = reference.show(index).to_string();
+            let message = format!(
+                "the stated result is not the interpreter's: {}",
+                actual.lines().next().unwrap_or_default()
+            );
+            self.problem_at(&self.parsed.call_spans[calls[index]], message)
+        };
+        reference.contradicted_calls().map(contradiction).collect()
+    }
+}

@@ -1,0 +1,80 @@
+//! What the commands that test a compiler share: settings, back ends, and the supervisor.
+
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Result, bail};
+use phidiff_backends::{BackendError, BackendSpec};
+
+use crate::settings::{Choice, Settings, Setup};
+use crate::supervisor::Worker;
+use crate::tester::Tester;
+
+const DEFAULT_OUT: &str = "phidiff-out";
+
+pub type OpenTester<'a> = &'a (dyn Fn(&BackendSpec) -> Result<Tester, BackendError> + Sync);
+
+/// A back end, and the configurations to test it in.
+#[derive(Clone)]
+pub struct Rig {
+    pub tester: Tester,
+    pub configs: Vec<String>,
+}
+
+impl PartialEq for Rig {
+    fn eq(&self, other: &Self) -> bool {
+        self.tester.spec() == other.tester.spec() && self.configs == other.configs
+    }
+}
+
+pub struct Session<'a> {
+    pub settings: Settings,
+    pub worker: &'a Worker,
+    open: OpenTester<'a>,
+    /// Opening a back end may mean running it, so each is opened once.
+    testers: Mutex<Vec<Tester>>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(settings: Settings, worker: &'a Worker, open: OpenTester<'a>) -> Self {
+        Self { settings, worker, open, testers: Mutex::default() }
+    }
+
+    /// After a restart its tests are isolated, since any of them may be the one that kills.
+    pub fn rig(&self, setup: Setup) -> Result<Rig, BackendError> {
+        let mut testers = self.testers.lock().unwrap_or_else(PoisonError::into_inner);
+        let tester = match testers.iter().find(|tester| *tester.spec() == setup.spec) {
+            Some(tester) => tester.clone(),
+            None => {
+                let tester = (self.open)(&setup.spec)?.isolated(self.worker.is_restart());
+                testers.push(tester.clone());
+                tester
+            }
+        };
+        let configs =
+            if setup.flags.is_empty() { tester.backend().default_configs() } else { setup.flags };
+        Ok(Rig { tester, configs })
+    }
+
+    /// The rig for generated cases, which have no header.
+    pub fn own_rig(&self) -> Result<Rig> {
+        let setup = self.settings.resolve(&Choice::default());
+        let asked = &self.settings.command_line;
+        if asked.llc.is_some() && setup.spec.llc.is_none() {
+            bail!("--llc does not apply to the {} back end", setup.spec.kind);
+        }
+        if !asked.plant.is_empty() && setup.spec.plant.is_empty() {
+            bail!("--plant does not apply to the {} back end", setup.spec.kind);
+        }
+        Ok(self.rig(setup)?)
+    }
+
+    pub fn out(&self, command_line: Option<PathBuf>) -> PathBuf {
+        command_line.or_else(|| self.settings.file.out.clone()).unwrap_or(DEFAULT_OUT.into())
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.worker.stop().load(Relaxed)
+    }
+}

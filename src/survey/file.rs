@@ -1,0 +1,192 @@
+//! Tests the functions of one file.
+
+use std::sync::Arc;
+
+use phidiff_ir::{Case, FuncId, Problem as Fault, SecondaryMap, Target};
+use phidiff_oracle::{Reference, harness_can_call, make_up_inputs, wrap_calls};
+use rayon::prelude::*;
+
+use super::{Examined, FailingFunction, Role, Standing, Survey};
+use crate::finding::Origin;
+use crate::input::{CaseFile, Problem};
+use crate::session::{Rig, Session};
+use crate::tester::{Failure, Outcome, Reach, Subject};
+
+/// A function, and the places of its `call` lines in the header.
+type Entry = (FuncId, Vec<usize>);
+
+pub fn examine(session: &Session, file: CaseFile, role: Role) -> Result<Survey, Problem> {
+    let Some(rig) = rig(session, &file, role)? else { return Ok(Survey::default()) };
+    let file = Arc::new(file);
+    let case = &file.parsed.case;
+    let mut calls: SecondaryMap<FuncId, Vec<usize>> = SecondaryMap::new();
+    case.calls.iter().enumerate().for_each(|(index, call)| calls[call.function].push(index));
+    let only_called = matches!(role, Role::Baseline(_)) && !case.calls.is_empty();
+    let entries = case.module.bodies().map(|(id, _)| (id, calls[id].clone()));
+    let entries: Vec<Entry> =
+        entries.filter(|(_, calls)| !only_called || !calls.is_empty()).collect();
+
+    // A compiler outside is given the whole file, so it should get it only once.
+    let backend = rig.tester.backend();
+    let size = if backend.runs_in_process() { backend.batch_size() } else { entries.len().max(1) };
+    let parts = entries.par_chunks(size).filter(|_| !session.is_stopping());
+    let parts: Vec<_> =
+        parts.map(|entries| test(&rig, &file, entries)).collect::<Result<_, _>>()?;
+    let mut survey = Survey { origins: vec![Origin::of(&rig.tester)], ..Survey::default() };
+    parts.into_iter().for_each(|part| survey.append(part));
+    survey.append(skipped(&file));
+    Ok(survey)
+}
+
+/// `None` for a baseline's case about another compiler.
+fn rig(session: &Session, file: &CaseFile, role: Role) -> Result<Option<Rig>, Problem> {
+    let header = file.choice()?;
+    let mut setup = session.settings.resolve(&header);
+    if let Role::Baseline(origins) = role {
+        let backend = header.backend.unwrap_or(setup.spec.kind);
+        let fits = |origin: &&Origin| {
+            origin.backend == backend && header.target.is_none_or(|own| own == origin.target)
+        };
+        let Some(origin) = origins.iter().find(fits) else { return Ok(None) };
+        setup = session.settings.resolve_as(origin, &header);
+    }
+    let rig = session.rig(setup).map_err(Problem::general)?;
+    let is_trusted =
+        |flags: &str| rig.tester.backend().is_harmless(flags) || session.settings.vouch_for(flags);
+    let mut used =
+        file.parsed.header.flags.iter().filter(|flags| rig.configs.contains(&flags.value));
+    match used.find(|flags| !is_trusted(&flags.value)) {
+        Some(flags) => Err(file.problem_at(
+            &flags.span,
+            "these are not all known code-generation options; if you trust them, pass them with --flags",
+        )),
+        None => Ok(Some(rig)),
+    }
+}
+
+/// What the parser left out.
+fn skipped(file: &CaseFile) -> Survey {
+    let mut survey = Survey::default();
+    for function in &file.parsed.skipped {
+        let diagnostic = &function.diagnostic;
+        if diagnostic.problem == Fault::Unsupported {
+            let (name, line) = (function.name.clone(), file.line_of(&function.span));
+            survey.functions.push(Examined::unsupported(file, name, line, diagnostic.to_string()));
+        }
+    }
+    let skipped = file.parsed.skipped.iter().chain(&file.parsed.skipped_globals);
+    let invalid = skipped.filter(|skipped| skipped.diagnostic.problem == Fault::Invalid);
+    survey.problems = invalid.map(|skipped| file.problem(&skipped.diagnostic)).collect();
+    survey.problems.sort_by_key(Problem::line);
+    survey.problems.dedup();
+    survey
+}
+
+/// The function's case, and what is wrong with its `call` lines.
+fn prepare(
+    file: &CaseFile,
+    (function, calls): &Entry,
+    target: Target,
+) -> Result<(Case, Vec<Problem>), phidiff_oracle::Unsupported> {
+    let whole = &file.parsed.case;
+    let (mut case, mut problems) = (file.stated_case(calls), Vec::new());
+    if calls.is_empty() {
+        case = make_up_inputs(&whole.module, *function, target, whole.noise)?;
+    } else if case.calls.iter().any(|call| call.expected.is_some()) {
+        problems = file.contradictions(calls, &Reference::new(&case, target)?);
+    }
+    if target.runs() {
+        wrap_calls(&mut case, |signature| harness_can_call(target, signature));
+    }
+    Ok((case, problems))
+}
+
+fn test(rig: &Rig, file: &Arc<CaseFile>, entries: &[Entry]) -> Result<Survey, Problem> {
+    let target = rig.tester.target();
+    let prepared: Vec<_> = entries.par_iter().map(|entry| prepare(file, entry, target)).collect();
+    let references: Vec<_> = (prepared.iter())
+        .map(|prepared| Reference::new(&prepared.as_ref().map_err(Clone::clone)?.0, target))
+        .collect();
+    let source = Some(file.text.as_str());
+    let subjects: Vec<_> =
+        references.iter().flatten().map(|reference| Subject { reference, source }).collect();
+    let mut rows =
+        rig.tester.test_all(&subjects, &rig.configs).map_err(Problem::general)?.into_iter();
+
+    let mut survey = Survey::default();
+    survey.problems.extend(prepared.iter().flatten().flat_map(|(_, problems)| problems.clone()));
+    for ((function, calls), reference) in entries.iter().zip(&references) {
+        let span = &file.parsed.spans[*function];
+        let name = file.parsed.case.module.functions[*function].name.clone();
+        let unsupported =
+            |reason| Examined::unsupported(file, name.clone(), file.line_of(span), reason);
+        let reference = match reference {
+            Ok(reference) => reference,
+            Err(reason) => {
+                survey.functions.push(unsupported(reason.to_string()));
+                continue;
+            }
+        };
+        let outcomes = rows.next().expect("each subject has a row");
+        if let Some(Reach::Error(error)) =
+            outcomes.iter().map(|one| &one.reach).find(|reach| matches!(reach, Reach::Error(_)))
+        {
+            survey
+                .problems
+                .push(file.problem_at(span, format!("its code cannot be loaded: {error}")));
+        }
+        let failures = Failure::all(&rig.configs, &outcomes);
+        let (status, reason) = standing(reference, &outcomes);
+        let examined =
+            Examined { status, reason, failed: !failures.is_empty(), ..unsupported(String::new()) };
+        if examined.failed {
+            survey.failing.push(FailingFunction {
+                index: survey.functions.len(),
+                file: file.clone(),
+                rig: rig.clone(),
+                case: reference.case.clone(),
+                has_stated_calls: !calls.is_empty(),
+                failures,
+            });
+        }
+        survey.functions.push(examined);
+    }
+    Ok(survey)
+}
+
+fn standing(reference: &Reference, outcomes: &[Outcome]) -> (Standing, Option<String>) {
+    let obstacle = outcomes.iter().find_map(|outcome| match &outcome.reach {
+        Reach::Unsupported(why) | Reach::ExecutorFault(why) | Reach::Error(why) => {
+            Some(why.clone())
+        }
+        _ => None,
+    });
+    let judged =
+        outcomes.iter().filter(|one| one.is_compared() || !one.symptoms.is_empty()).count();
+    if judged == 0 && outcomes.iter().any(|outcome| outcome.reach == Reach::Inconclusive) {
+        let why = reference.runs.iter().find_map(|run| run.as_ref().err());
+        return (Standing::Inconclusive, why.map(|why| reference.explain(*why).to_string()));
+    }
+    if judged == 0 {
+        return (Standing::Unsupported, obstacle);
+    }
+    let mut notes = Vec::new();
+    if !reference.target.runs() {
+        notes.push("compiled and verified, not run".to_owned());
+    } else if outcomes.iter().all(|outcome| outcome.symptoms.is_empty())
+        && !reference.conclusive().any(|(_, _, run)| run.outcome.observes_anything())
+    {
+        notes.push("nothing defined to observe, but it ran cleanly".to_owned());
+    }
+    notes.extend(
+        obstacle.map(|why| format!("in {judged} of {} configurations ({why})", outcomes.len())),
+    );
+    (Standing::Compared, (!notes.is_empty()).then(|| notes.join("; ")))
+}
+
+impl Examined {
+    fn unsupported(file: &CaseFile, function: String, line: usize, reason: String) -> Self {
+        let (file, status) = (file.path.clone(), Standing::Unsupported);
+        Self { file, line, function, status, failed: false, reason: Some(reason) }
+    }
+}

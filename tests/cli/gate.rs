@@ -1,0 +1,84 @@
+//! `gate`: baselines, JUnit and GitHub Actions.
+
+use crate::support::{FREQUENT_FAULT, OTHER_FAULT, Ran, Sandbox, field, in_repository};
+
+const GATE: &str = "gate --baseline known --cases 200";
+
+/// A sandbox whose baseline holds one fault, and that fault's ids.
+fn accepted() -> (Sandbox, Vec<String>) {
+    let sandbox = Sandbox::new();
+    let line = format!("{GATE} --plant {FREQUENT_FAULT} --json");
+    let ids = field(&sandbox.run(&line).exits(1).json()["findings"], "id");
+    sandbox.run(&format!("{line} --accept")).exits(0);
+    (sandbox, ids)
+}
+
+#[test]
+fn only_new_findings_fail() {
+    let (sandbox, first) = accepted();
+    let known = sandbox.run(&format!("{GATE} --seed 1 --plant {FREQUENT_FAULT} --json")).exits(0);
+    assert_eq!(field(&known.json()["known"], "id"), first);
+
+    let second = sandbox.run(&format!("fuzz --cases 200 --plant {OTHER_FAULT} --json")).json();
+    let both = format!("{GATE} --seed 2 --plant {FREQUENT_FAULT},{OTHER_FAULT} --json");
+    let new = sandbox.run(&both).exits(1).json();
+    assert_eq!(field(&new["findings"], "id"), field(&second["findings"], "id"));
+
+    let fixed = sandbox.run(&format!("{GATE} --seed 3 --json")).exits(0).json();
+    assert_eq!(field(&fixed["fixed"], "id"), first);
+    sandbox.run(&format!("{GATE} --accept")).exits(0).says("1 fixed");
+    sandbox.run(&format!("{GATE} --plant {FREQUENT_FAULT}")).exits(1);
+}
+
+#[test]
+fn a_folder_of_plain_case_files_is_a_baseline() {
+    let sandbox = Sandbox::new();
+    let case = in_repository(&format!("corpus/planted/{FREQUENT_FAULT}.ll"));
+    let line = format!("gate --baseline {case} --cases 200 --plant {FREQUENT_FAULT}");
+    let folder = line.replace(&format!("/{FREQUENT_FAULT}.ll"), "");
+    sandbox.run(&folder).exits(0).says("0 new, 1 known");
+}
+
+#[test]
+fn the_corpus_can_fail_the_gate_and_be_excused() {
+    let (sandbox, _) = accepted();
+    let corpus = in_repository(&format!("corpus/planted/{FREQUENT_FAULT}.ll"));
+    sandbox.run(&format!("gate {corpus} --cases 0")).exits(0);
+    sandbox.run(&format!("gate {corpus} --cases 0 --plant {FREQUENT_FAULT}")).exits(1);
+    sandbox
+        .run(&format!("gate {corpus} --cases 0 --plant {FREQUENT_FAULT} --baseline known"))
+        .exits(0);
+}
+
+#[test]
+fn a_gate_that_compared_nothing_does_not_pass() {
+    let sandbox = Sandbox::new();
+    sandbox.run("gate --cases 0").exits(2).says("gate failed");
+    sandbox.run("gate missing --cases 10").exits(2);
+    sandbox.run("gate --cases 10 --accept").exits(2).says("--baseline");
+}
+
+#[test]
+fn a_gate_never_rests_on_an_earlier_run() {
+    let sandbox = Sandbox::new();
+    sandbox.run("gate --cases 40").exits(0);
+    assert_eq!(sandbox.run("gate --cases 10 --json").exits(0).json()["cases"], 10);
+}
+
+#[test]
+fn results_go_to_junit_and_to_github_actions() {
+    let (sandbox, first) = accepted();
+    sandbox.write("a&b.ll", "define i32 @\"<x>\"(i32 %x) {\n  ret i32 %x\n}\n");
+    let line = format!("{GATE} a&b.ll --plant {FREQUENT_FAULT},{OTHER_FAULT} --junit gate.xml");
+    let mut command = sandbox.command(&line);
+    command.env("GITHUB_ACTIONS", "true").env("GITHUB_STEP_SUMMARY", "summary.md");
+    Ran::from(command.output().unwrap()).exits(1).says("\n::error file=phidiff-out/findings/");
+
+    let xml = sandbox.read("gate.xml");
+    assert!(xml.contains("<failure") && xml.contains("<skipped message=\"known"), "{xml}");
+    assert!(xml.contains("a&amp;b.ll: @&lt;x&gt;"), "{xml}");
+    let summary = sandbox.read("summary.md");
+    assert!(
+        summary.contains("| **new** |") && summary.contains(&format!("| known | {}", first[0]))
+    );
+}

@@ -1,0 +1,9 @@
+//! Tests through the command, with the real emulator and the real `llc`.
+
+mod campaigns;
+mod check;
+mod gate;
+mod planted;
+mod reports;
+mod small_commands;
+mod support;
