@@ -9,6 +9,27 @@ use phidiff_oracle::{Abi, Code, CodeSymbol, Place, Relocation, Section, SectionK
 use crate::panics::catch;
 use crate::{Backend, BackendError, BackendSpec, Blame, Compiled, Program};
 
+/// The optimisations that change what the code does, each before those that give it its chances.
+/// Those that only move values between registers and slots are left to the checkers: switching one
+/// off changes the garbage that a wrong instruction reads, and so seems to cure it.
+const SUSPECTS: [Pass; 15] = [
+    Pass::BranchOptimisation,
+    Pass::ZeroIdiom,
+    Pass::ConstantSharing,
+    Pass::CmpxchgFusion,
+    Pass::CompareFusion,
+    Pass::RmwFusion,
+    Pass::LoadFolding,
+    Pass::AddressModes,
+    Pass::InlineMemory,
+    Pass::JumpTables,
+    Pass::SearchTrees,
+    Pass::BlockOrder,
+    Pass::Contraction,
+    Pass::AllocaMerging,
+    Pass::DeadCode,
+];
+
 pub struct Builtin {
     faults: FaultSet,
 }
@@ -71,21 +92,34 @@ impl Backend for Builtin {
         is_wrong: &mut dyn FnMut(&Code) -> bool,
     ) -> Result<Option<Blame>, BackendError> {
         let options = self.options(config)?;
-        let cures = |pass: &Pass| {
-            let options = Options { disabled: options.disabled | *pass, ..options };
-            matches!(compile(program.module, &options), Compiled::Code { code, .. } if !is_wrong(&code))
-        };
-        let pass = Pass::OPTIONAL.iter().filter(|pass| options.runs(*pass)).find(cures);
-        Ok(pass.map(|pass| Blame {
-            pass: pass.to_string(),
-            workaround: Some(format!("--disable={pass}")),
-        }))
+        Ok(blame_by_checkers(program.module, &options)
+            .or_else(|| blame_by_switching(program.module, &options, is_wrong)))
     }
 
     fn assembly(&self, program: Program, config: &str) -> Option<String> {
         let options = self.options(config).ok()?;
         catch(|| compiler::assembly(program.module, &options)).ok()?.ok()
     }
+}
+
+/// The checkers' evidence comes first, because any change to the code may hide a bad allocation.
+fn blame_by_checkers(module: &Module, options: &Options) -> Option<Blame> {
+    let violation = catch(|| compiler::audit(module, options)).ok()?.ok()?.iter().next()?;
+    let pass = format!("{} ({violation})", violation.pass());
+    Some(Blame { pass, workaround: Some(format!("--reject={violation}")) })
+}
+
+fn blame_by_switching(
+    module: &Module,
+    options: &Options,
+    is_wrong: &mut dyn FnMut(&Code) -> bool,
+) -> Option<Blame> {
+    let cures = |pass: &Pass| {
+        let options = Options { disabled: options.disabled | *pass, ..*options };
+        matches!(compile(module, &options), Compiled::Code { code, .. } if !is_wrong(&code))
+    };
+    let pass = SUSPECTS.into_iter().filter(|pass| options.runs(*pass)).find(cures)?;
+    Some(Blame { pass: pass.to_string(), workaround: Some(format!("--disable={pass}")) })
 }
 
 fn compile(module: &Module, options: &Options) -> Compiled {

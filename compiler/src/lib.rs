@@ -5,6 +5,7 @@
 //! means, and must not share their reasoning.
 
 mod allocate;
+mod audit;
 mod edges;
 mod emit;
 mod fault;
@@ -24,6 +25,7 @@ mod show;
 mod symbols;
 mod ty;
 
+pub use audit::{Violation, ViolationSet, audit, check_arbitrary_moves};
 pub use fault::*;
 pub use options::*;
 pub use pass::*;
@@ -55,5 +57,8 @@ pub struct Unsupported {
 
 /// Compiles a verified module.
 pub fn compile(module: &Module, options: &Options) -> Result<Object, Unsupported> {
-    pipeline::compile_module(module, options, &mut ())
+    if options.rejected.is_empty() {
+        return pipeline::compile_module(module, options, &mut ());
+    }
+    audit::compile_checked(module, options)
 }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::{FaultSet, Pass, PassSet};
+use crate::{FaultSet, Pass, PassSet, Violation, ViolationSet};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Level {
@@ -20,13 +20,15 @@ pub struct Options {
     pub phi_edge_split: bool,
     /// A subset of [`Pass::OPTIONAL`].
     pub disabled: PassSet,
+    /// A module in which the checkers find one of these is refused, not miscompiled.
+    pub rejected: ViolationSet,
     pub faults: FaultSet,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let (disabled, faults) = Default::default();
-        Self { level: Level::O2, phi_edge_split: true, disabled, faults }
+        let (disabled, rejected, faults) = Default::default();
+        Self { level: Level::O2, phi_edge_split: true, disabled, rejected, faults }
     }
 }
 
@@ -58,10 +60,20 @@ pub enum BadFlag {
     Unknown(String),
     #[error("`{0}` is not a pass that can be disabled: use one of {names}", names = optional_names())]
     NotOptional(String),
+    #[error("the built-in compiler's checkers report nothing named `{0}`")]
+    NoCheck(String),
 }
 
 fn optional_names() -> String {
     Pass::OPTIONAL.iter().map(<&str>::from).collect::<Vec<_>>().join(", ")
+}
+
+fn optional_passes(names: &str) -> Result<PassSet, BadFlag> {
+    let pass = |name: &str| name.parse().ok().filter(|pass| Pass::OPTIONAL.contains(*pass));
+    names
+        .split(',')
+        .map(|name| pass(name).ok_or_else(|| BadFlag::NotOptional(name.into())))
+        .collect()
 }
 
 impl FromStr for Options {
@@ -75,14 +87,14 @@ impl FromStr for Options {
                 "-O2" => options.level = Level::O2,
                 "--phi-edge-split=0" => options.phi_edge_split = false,
                 "--phi-edge-split=1" => options.phi_edge_split = true,
-                _ => {
-                    let names = flag.strip_prefix("--disable=");
-                    for name in names.ok_or_else(|| BadFlag::Unknown(flag.into()))?.split(',') {
-                        let pass = name.parse().ok().filter(|pass| Pass::OPTIONAL.contains(*pass));
-                        options.disabled |=
-                            pass.ok_or_else(|| BadFlag::NotOptional(name.into()))?;
+                _ => match flag.split_once('=') {
+                    Some(("--disable", names)) => options.disabled |= optional_passes(names)?,
+                    Some(("--reject", name)) => {
+                        let violation = name.parse::<Violation>();
+                        options.rejected |= violation.map_err(|_| BadFlag::NoCheck(name.into()))?;
                     }
-                }
+                    _ => return Err(BadFlag::Unknown(flag.into())),
+                },
             }
         }
         Ok(options)

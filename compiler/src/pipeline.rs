@@ -21,7 +21,7 @@ pub trait Observer {
     fn begin(&mut self, _: &Function) {}
     fn high_level(&mut self, _after: Pass, _: &hir::Function, _: &Symbols) {}
     fn machine(&mut self, _after: Pass, _: &mir::Function, _: &Symbols) {}
-    fn allocated(&mut self, _: &mir::Function, _: &Survey, _: &Intervals) {}
+    fn allocated(&mut self, _: &mir::Function, _: &Survey, _: &Liveness, _: &Intervals) {}
     fn parallel_move(&mut self, _: &ParallelMove, _: &[Step]) {}
     fn framed(&mut self, _: Translator) {}
     /// `offsets` has each block's place in the text section.
@@ -98,7 +98,7 @@ impl<O: Observer> Pipeline<'_, O> {
         self.observer.machine(Pass::Liveness, function, &self.symbols);
         let mut used = allocate_registers(function, &survey, &intervals, options);
         self.observer.machine(Pass::RegisterAllocation, function, &self.symbols);
-        self.observer.allocated(function, &survey, &intervals);
+        self.observer.allocated(function, &survey, &liveness, &intervals);
         let watch = |parallel: &_, steps: &_| self.observer.parallel_move(parallel, steps);
         used.wide |= split_edges(function, &liveness, faults, watch);
         self.observer.machine(Pass::EdgeSplitting, function, &self.symbols);
