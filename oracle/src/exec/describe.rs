@@ -225,7 +225,7 @@ impl Scene<'_> {
 
             Cause::Runaway => (
                 Aspect::Runaway,
-                format!("no end, where the interpreter takes {} steps", self.run.steps),
+                format!("no end, where the interpreter stops at step {}", self.run.steps),
             ),
             Cause::X87InUse => {
                 let place = format!("the x87 stack at the call to {at}");

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::address_space::PAGE;
 
-/// Noise repeats after this many bytes.
+/// Noise repeats after this many bytes, a divisor of 2^16.
 const PERIOD: usize = 32 << 10;
 
 /// Random bytes and their complement. A seed only chooses where to start, so it costs nothing.
@@ -28,6 +28,11 @@ impl Noise {
         Self { start: fastrand::Rng::with_seed(seed).u16(..), inverted }
     }
 
+    /// The same noise, moved so that its position 0 comes at `position`.
+    pub fn starting_at(self, position: u64) -> Self {
+        Self { start: self.start.wrapping_sub(position as u16), ..self }
+    }
+
     /// A page's worth of noise, which depends on `position`.
     pub fn bytes(self, position: u64) -> &'static [u8; PAGE as usize] {
         let start = (usize::from(self.start) + position as usize) % PERIOD;
@@ -41,7 +46,8 @@ impl Noise {
 
     /// The register contents at the start of a call, for `epoch` 0, and after each call it makes.
     pub fn registers(self, epoch: u64) -> RegisterNoise {
-        RegisterNoise(self.bytes(epoch % 19 * 1000))
+        // The stack in use has the positions near 0.
+        RegisterNoise(self.bytes(PAGE + epoch % 15 * 1000))
     }
 }
 

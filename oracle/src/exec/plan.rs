@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use super::budget::Budget;
 use super::noise::Noise;
-use super::player::low_bits;
-use super::registers::DEFAULT_MODES;
+
+use super::registers::{DEFAULT_MODES, extend, low_bits};
 use super::script::{Expected, Step, Subject};
 use crate::address_space::{Exit, STACK};
 use crate::loader::Image;
@@ -338,12 +338,4 @@ const POINTEE_BYTES: u64 = 128;
 
 fn extension_of(param: &Param) -> Option<Extension> {
     param.extension.filter(|_| matches!(param.ty, Type::Scalar(Scalar::Int(_))))
-}
-
-fn extend(bits: u64, width: u32, extension: Extension) -> u64 {
-    let spare = 64 - width;
-    match extension {
-        Extension::Sign => ((bits << spare) as i64 >> spare) as u64,
-        Extension::Zero => bits & low_bits(width),
-    }
 }

@@ -5,7 +5,7 @@
 use phidiff_ir::Type;
 
 use super::noise::Noise;
-use super::registers::Registers;
+use super::registers::{Registers, extend, low_bits};
 use super::script::{Expected, Found, Miss, Step};
 use super::x87::X87;
 use super::{Cause, Fault, GuestMemory};
@@ -120,7 +120,7 @@ impl<P: Processor> Player<'_, P> {
         let Stage { isa, memory, data } = self.stage;
         self.run = Run { noise, budget, frame, entry_frame: frame, ..Run::default() };
         self.processor.start(budget);
-        memory.reset(data, noise)?;
+        memory.reset(data, noise.starting_at(frame))?;
         self.registers.scramble_all(isa, noise.registers(0));
         self.registers.ints[usize::from(isa.stack_pointer)] = frame;
         self.registers.pc = entry;
@@ -204,7 +204,6 @@ impl<P: Processor> Player<'_, P> {
         }
     }
 
-    /// Returns a number as C does: narrow ones are unsigned, and an `int` is signed.
     fn write_number(&mut self, placement: Placement, ty: Type, value: u128) -> Result<(), Fault> {
         let isa = self.stage.isa;
         let (slot, bits) = (placement.lane(0, 2), isa.target.bits(ty));
@@ -213,8 +212,11 @@ impl<P: Processor> Player<'_, P> {
                 self.write(slot, 64, value as u64)?;
                 self.write(placement.lane(1, 2), 64, (value >> 64) as u64)
             }
-            Type::I32 => self.write(slot, isa.extension.given, value as i32 as u64),
-            _ if bits < 32 => self.write(slot, isa.extension.given, value as u64 & low_bits(bits)),
+            Type::I8 | Type::I16 | Type::I32 => self.write(
+                slot,
+                isa.extension.given,
+                extend(value as u64, bits, isa.extension.library),
+            ),
             _ => self.write(slot, bits, value as u64),
         }
     }
@@ -302,10 +304,6 @@ impl<P: Processor> Player<'_, P> {
         }
         Ok(())
     }
-}
-
-pub fn low_bits(bits: u32) -> u64 {
-    u64::MAX >> (64 - bits)
 }
 
 fn allows(expected: Expected, bits: u8, actual: u64) -> bool {

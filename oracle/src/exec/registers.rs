@@ -1,5 +1,7 @@
 //! The guest's registers while the harness has control.
 
+use phidiff_ir::Extension;
+
 use super::noise::RegisterNoise;
 use super::x87::X87;
 use crate::targets::{Isa, members};
@@ -17,6 +19,19 @@ pub const DEFAULT_MODES: u64 = x86_modes(DEFAULT_X87_CONTROL, DEFAULT_MXCSR, 0);
 /// The x87 control word, the control bits of MXCSR and the direction flag, 16 bits apart.
 pub const fn x86_modes(x87_control: u16, mxcsr: u32, flags: u64) -> u64 {
     x87_control as u64 | (mxcsr as u64 & 0xffc0) << 16 | (flags >> 10 & 1) << 32
+}
+
+pub fn low_bits(bits: u32) -> u64 {
+    u64::MAX >> (64 - bits)
+}
+
+/// Extends the low `width` bits to 64.
+pub fn extend(bits: u64, width: u32, extension: Extension) -> u64 {
+    let spare = 64 - width;
+    match extension {
+        Extension::Sign => ((bits << spare) as i64 >> spare) as u64,
+        Extension::Zero => bits & low_bits(width),
+    }
 }
 
 /// A target uses the first so many registers of each kind, and the low bits of each.

@@ -72,6 +72,8 @@ impl Image {
     fn lay_out(&mut self, code: &Code, globals: &globals::Globals) -> Result<Vec<u64>, LoadError> {
         let globals_size = self.data.len();
         let mut addresses = vec![0; code.sections.len()];
+        // unicorn looks at the byte before an illegal riscv instruction, so there must be one.
+        self.reserve_code(1, 16)?;
         for kind in [SectionKind::Text, SectionKind::ReadOnly, SectionKind::Writable] {
             let sections = code.sections.iter().enumerate();
             for (index, section) in sections.filter(|(_, section)| section.kind == kind) {

@@ -1,7 +1,7 @@
 //! aarch64: the standard procedure call convention, as on Linux.
 
 use object::elf::*;
-use phidiff_ir::{Target, Type};
+use phidiff_ir::{Extension, Target, Type};
 use unicorn_engine::{Arch, Arm64CpuModel, Mode, RegisterARM64};
 
 use super::fixup::fitted;
@@ -28,6 +28,7 @@ pub const ISA: Isa = Isa {
     extension: ExtensionRules {
         given: 32,
         given_bool: 8,
+        library: Extension::Zero,
         demanded_in_register: 32,
         demanded_on_stack: 8,
         demanded_of_result: 32,

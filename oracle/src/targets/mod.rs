@@ -7,7 +7,7 @@ mod riscv64;
 mod x86_32;
 mod x86_64;
 
-use phidiff_ir::{Convention, Scalar, Signature, Target, Type};
+use phidiff_ir::{Convention, Extension, Scalar, Signature, Target, Type};
 use unicorn_engine::{Arch, Mode};
 
 pub use fixup::FixupError;
@@ -66,6 +66,8 @@ pub(crate) struct ExtensionRules {
     pub given: u32,
     /// For an `i1` from the harness that has no attribute.
     pub given_bool: u32,
+    /// How a narrow result of the run-time library is extended.
+    pub library: Extension,
     pub demanded_in_register: u32,
     pub demanded_on_stack: u32,
     pub demanded_of_result: u32,

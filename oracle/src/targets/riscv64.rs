@@ -1,7 +1,7 @@
 //! riscv64: the LP64D convention. Without the V extension, LLVM passes a vector as its lanes.
 
 use object::elf::*;
-use phidiff_ir::{Target, Type};
+use phidiff_ir::{Extension, Target, Type};
 use unicorn_engine::{Arch, Mode, RegisterRISCV};
 
 use super::fixup::fitted;
@@ -27,6 +27,7 @@ pub const ISA: Isa = Isa {
     extension: ExtensionRules {
         given: 64,
         given_bool: 1,
+        library: Extension::Sign,
         demanded_in_register: 64,
         demanded_on_stack: 64,
         demanded_of_result: 64,

@@ -1,7 +1,7 @@
 //! x86-64: the System V convention.
 
 use object::elf::*;
-use phidiff_ir::{Target, Type};
+use phidiff_ir::{Extension, Target, Type};
 use unicorn_engine::{Arch, Mode, RegisterX86};
 
 use super::{
@@ -27,6 +27,7 @@ pub const ISA: Isa = Isa {
     extension: ExtensionRules {
         given: 32,
         given_bool: 1,
+        library: Extension::Zero,
         demanded_in_register: 32,
         demanded_on_stack: 32,
         demanded_of_result: 8,

@@ -8,8 +8,8 @@ use std::mem::offset_of;
 
 use crate::address_space::{EXIT_STRIDE, EXITS};
 use crate::exec::noise::Noise;
-use crate::exec::player::low_bits;
-use crate::exec::registers::{Registers, X86_FIXED_FLAGS, x86_modes};
+
+use crate::exec::registers::{Registers, X86_FIXED_FLAGS, low_bits, x86_modes};
 use crate::exec::x87::X87;
 use crate::exec::{DEFAULT_MXCSR, DEFAULT_X87_CONTROL, Fault, GuestMemory};
 use crate::targets::Isa;
