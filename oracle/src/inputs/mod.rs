@@ -5,6 +5,8 @@
 
 mod numbers;
 mod scratch;
+#[cfg(test)]
+mod tests;
 mod uses;
 mod wrappers;
 

@@ -10,6 +10,8 @@ mod library;
 mod memory;
 mod prepare;
 mod program;
+#[cfg(test)]
+mod tests;
 
 use execution::{Conditions, Execution, Finished, RivalCell, State, Watch};
 use memory::{Access, Format, Memory, Place};
