@@ -149,7 +149,8 @@ impl Translator<'_> {
     /// Gives each operand the width that the encoding wants in its position.
     #[inline]
     fn build(&self, code: Code, operands: &[Operand]) -> Concrete {
-        let mut concrete = Concrete::from(Instruction::with(code));
+        let mut concrete = Concrete::from(Instruction::new());
+        concrete.instruction.set_code(code);
         for (position, (operand, slot)) in (0..).zip(operands.iter().zip(code.op_code().op_kinds()))
         {
             match *operand {
