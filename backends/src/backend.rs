@@ -136,6 +136,8 @@ pub struct Blame {
     pub pass: String,
     /// Flags that switch that pass off in any program when added to the configuration.
     pub workaround: Option<String>,
+    /// Whether the workaround acts on just this bug's programs, so that the blame identifies the bug.
+    pub exact: bool,
 }
 
 /// A file that goes with a finding.

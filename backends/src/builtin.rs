@@ -106,7 +106,7 @@ impl Backend for Builtin {
 fn blame_by_checkers(module: &Module, options: &Options) -> Option<Blame> {
     let violation = catch(|| compiler::audit(module, options)).ok()?.ok()?.iter().next()?;
     let pass = format!("{} ({violation})", violation.pass());
-    Some(Blame { pass, workaround: Some(format!("--reject={violation}")) })
+    Some(Blame { pass, workaround: Some(format!("--reject={violation}")), exact: true })
 }
 
 fn blame_by_switching(
@@ -119,7 +119,11 @@ fn blame_by_switching(
         matches!(compile(module, &options), Compiled::Code { code, .. } if !is_wrong(&code))
     };
     let pass = SUSPECTS.into_iter().filter(|pass| options.runs(*pass)).find(cures)?;
-    Some(Blame { pass: pass.to_string(), workaround: Some(format!("--disable={pass}")) })
+    Some(Blame {
+        pass: pass.to_string(),
+        workaround: Some(format!("--disable={pass}")),
+        exact: false,
+    })
 }
 
 fn compile(module: &Module, options: &Options) -> Compiled {

@@ -157,7 +157,7 @@ fn describe(tester: &Tester, subject: Subject, failure: &Failure) -> Result<Bug,
     let (kind, case) = (failure.symptom.kind(), subject.reference.case);
     let blame = match &failure.symptom {
         Symptom::Compiler(failure) => {
-            failure.pass.clone().map(|pass| Blame { pass, workaround: None })
+            failure.pass.clone().map(|pass| Blame { pass, workaround: None, exact: false })
         }
         Symptom::Machine(_) => tester.blame(subject, &failure.config)?,
     };

@@ -1,5 +1,6 @@
 //! Tests through the command, with the real emulator and the real `llc`.
 
+mod builtin;
 mod campaigns;
 mod check;
 mod gate;

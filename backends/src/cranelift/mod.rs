@@ -184,10 +184,14 @@ impl Backend for Cranelift {
                 self.compile_one(program.module, &format!("{config} {switch}"))?
                 && !is_wrong(&code)
             {
-                return Ok(Some(Blame { pass: pass.into(), workaround: Some(switch.into()) }));
+                return Ok(Some(Blame {
+                    pass: pass.into(),
+                    workaround: Some(switch.into()),
+                    exact: false,
+                }));
             }
         }
-        Ok(Some(Blame { pass: "lowering".into(), workaround: None }))
+        Ok(Some(Blame { pass: "lowering".into(), workaround: None, exact: false }))
     }
 
     fn assembly(&self, program: Program, config: &str) -> Option<String> {

@@ -74,7 +74,7 @@ pub fn blame(
     {
         // What another selector gets wrong too is the fault of the one that all fall back on.
         let pass = if workaround == PLAIN_SELECTOR { SELECTION_DAG.into() } else { blame.pass };
-        blame = Blame { pass, workaround: None };
+        blame = Blame { pass, workaround: None, exact: false };
     }
     Ok(blame)
 }
@@ -88,13 +88,14 @@ fn optional_passes(llc: &Invocation, program: Program) -> Result<Vec<String>, Ba
 fn optional_pass(name: &str, version: u32) -> Blame {
     match SWITCHES.iter().find(|(today, older, _)| name == *today || name == *older) {
         Some((pass, _, switch)) => {
-            Blame { pass: (*pass).into(), workaround: Some((*switch).into()) }
+            Blame { pass: (*pass).into(), workaround: Some((*switch).into()), exact: false }
         }
         None => {
             let has_switch = version >= OPT_DISABLE && !name.contains(' ');
             Blame {
                 pass: name.into(),
                 workaround: has_switch.then(|| format!("-opt-disable={name}")),
+                exact: false,
             }
         }
     }
@@ -113,5 +114,5 @@ fn selector(llc: &Invocation) -> Blame {
     } else {
         (SELECTION_DAG, None)
     };
-    Blame { pass: pass.into(), workaround: workaround.map(str::to_owned) }
+    Blame { pass: pass.into(), workaround: workaround.map(str::to_owned), exact: false }
 }

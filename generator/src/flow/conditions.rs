@@ -92,7 +92,7 @@ impl Builder<'_> {
             }
             _ => {
                 let highest = if is_full { width(ty) - 2 } else { 1 };
-                let mask = self.choices.pick(&[1, 1, 1, 2, 3]) << self.choices.up_to(highest);
+                let mask = self.choices.pick(&[1_i128, 1, 1, 2, 3]) << self.choices.up_to(highest);
                 let masked = self.adjust(BinaryOp::And, value, mask);
                 let expected = self.choices.pick(&[0, 0, 0, mask]);
                 let (expected, predicate) = (self.int(ty, expected), self.choices.pick(&[Eq, Ne]));
