@@ -1,6 +1,7 @@
 //! Generates and tests a stretch of cases on all threads.
 
 use std::ops::Range;
+use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::Result;
@@ -74,16 +75,26 @@ impl Round<'_> {
 
     fn test(&self, positions: Range<u64>) -> Result<Batch> {
         let Rig { tester, configs } = self.rig;
-        let numbers: Vec<_> = positions.map(|position| self.shard.number(position)).collect();
-        let generate = |number: &u64| seeded_with_runs(self.generator, self.seed, *number);
-        let (cases, runs): (Vec<_>, Vec<_>) =
-            tester.clock().time(Stage::Generate, || numbers.iter().map(generate).unzip());
+        let mut batch = Batch { tally: Tally::default(), failing: vec![], incidents: vec![] };
+        let (mut numbers, mut cases, mut runs) = (Vec::new(), Vec::new(), Vec::new());
+        for number in positions.map(|position| self.shard.number(position)) {
+            let (settings, seed) = (self.generator, self.seed);
+            let generate = || catch_unwind(|| seeded_with_runs(settings, seed, number));
+            // Otherwise a campaign would stop at this case however often it was resumed.
+            let Ok((case, its_runs)) = tester.clock().time(Stage::Generate, generate) else {
+                batch.tally.cases += 1;
+                batch.tally.errors.add(&format!("phidiff failed to generate case {number}"), 1);
+                continue;
+            };
+            numbers.push(number);
+            cases.push(case);
+            runs.push(its_runs);
+        }
         let references = runs.into_iter().zip(&cases).map(|(runs, case)| runs.into_reference(case));
         let references = references.collect::<Result<Vec<_>, _>>()?;
         let subjects: Vec<_> = references.iter().map(Subject::from).collect();
         let rows = tester.test_all(&subjects, configs)?;
 
-        let mut batch = Batch { tally: Tally::default(), failing: vec![], incidents: vec![] };
         for ((&number, reference), outcomes) in numbers.iter().zip(&references).zip(&rows) {
             batch.tally.count(reference, outcomes);
             let failures = Failure::all(configs, outcomes);

@@ -77,7 +77,7 @@ impl Summary {
     pub fn doubt(&self) -> Option<String> {
         let tally = &self.tally;
         if let Some(error) = tally.errors.commonest() {
-            return Some(format!("some compiled code could not be loaded: {}", one_line(error)));
+            return Some(format!("not every case could be tested: {}", one_line(error)));
         }
         let reason = tally.unsupported.commonest().or(tally.executor_faults.commonest());
         let reason = reason.map(|reason| format!(": {}", one_line(reason))).unwrap_or_default();
@@ -139,7 +139,7 @@ impl Summary {
         let saved = format!(" (see {})", self.root.join("incidents").display());
         text += &shortfall(&tally.unsupported, "unsupported");
         text += &shortfall(&tally.executor_faults, &format!("lost to the executor{saved}"));
-        text + &shortfall(&tally.errors, &format!("not loaded{saved}"))
+        text + &shortfall(&tally.errors, &format!("lost to an error{saved}"))
     }
 
     /// Names the `--without` for bugs that take up a noticeable part of the campaign.
