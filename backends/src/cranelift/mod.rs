@@ -143,7 +143,9 @@ fn rejection(error: CodegenError) -> Compiled {
         CodegenError::Unsupported(what) => (CompileFailureKind::Crash, "lowering", what),
         limit => return Compiled::Unsupported(limit.to_string()),
     };
+    // One missing rule shows with any operands.
     let signature = normalise(output.lines().next().unwrap_or_default());
+    let signature = signature.split(" vN").next().unwrap_or_default().to_owned();
     Compiled::Failed(CompileFailure { kind, pass: Some(pass.to_owned()), signature, output })
 }
 

@@ -62,7 +62,12 @@ pub fn features(target: Target) -> FeatureSet {
     // Cranelift needs the V extension for vectors, which the emulator lacks.
     let lacking_on_riscv = Vectors | Masks | AddOverflow | MultiplyOverflow;
     let common = (Feature::PNACL | beyond_pnacl) - lacking;
-    if target == Target::Riscv64 { common - lacking_on_riscv } else { common }
+    match target {
+        Target::Riscv64 => common - lacking_on_riscv,
+        // As AAPCS64 allows, Cranelift extends nothing there.
+        Target::Aarch64 => common - Extensions,
+        _ => common,
+    }
 }
 
 /// Each optimisation level, each allocator with and without optimisation, and optional instructions.

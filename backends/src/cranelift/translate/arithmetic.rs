@@ -18,7 +18,8 @@ impl Translator<'_> {
             return self.operate(op, a, amount);
         }
         let b = self.value(rhs);
-        if ty.is_vector() && (op.is_shift() || op.is_division()) {
+        let lacks_multiply = self.target == Target::X86_64 && clif_type(ty) == types::I8X16;
+        if ty.is_vector() && (op.is_shift() || op.is_division() || op == BinaryOp::Mul && lacks_multiply) {
             return self
                 .map_lanes(ty, &[a, b], ty, |this, lanes| this.operate(op, lanes[0], lanes[1]));
         }

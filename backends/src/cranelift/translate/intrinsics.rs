@@ -41,6 +41,7 @@ impl Translator<'_> {
             Fshl => self.funnel([BinaryOp::Shl, BinaryOp::LShr], a, b, c),
             Fshr => self.funnel([BinaryOp::LShr, BinaryOp::Shl], b, a, c),
             Abs => self.ins().iabs(a),
+            SMin | SMax | UMin | UMax if ty == Type::I128 => self.wide_extreme(intrinsic, a, b),
             SMin => self.ins().smin(a, b),
             SMax => self.ins().smax(a, b),
             UMin => self.ins().umin(a, b),
@@ -53,11 +54,11 @@ impl Translator<'_> {
             SSubSat => self.signed_saturating(BinaryOp::Sub, a, b),
             UAddSat => {
                 let room = self.ins().bnot(a);
-                let step = self.ins().umin(b, room);
+                let step = self.apply(UMin, ty, &[b, room]);
                 self.ins().iadd(a, step)
             }
             USubSat => {
-                let larger = self.ins().umax(a, b);
+                let larger = self.apply(UMax, ty, &[a, b]);
                 self.ins().isub(larger, b)
             }
             Fabs => self.ins().fabs(a),
@@ -79,6 +80,18 @@ impl Translator<'_> {
             FpToSiSat | FpToUiSat => self.saturate(a, clif_type(ty), intrinsic == FpToSiSat),
             _ => unreachable!("the features rule out llvm.{intrinsic}"),
         }
+    }
+
+    /// Not every target lowers a minimum or maximum of 128 bits.
+    fn wide_extreme(&mut self, intrinsic: Intrinsic, a: clif::Value, b: clif::Value) -> clif::Value {
+        let prefers_a = match intrinsic {
+            Intrinsic::SMin => IntCC::SignedLessThan,
+            Intrinsic::SMax => IntCC::SignedGreaterThan,
+            Intrinsic::UMin => IntCC::UnsignedLessThan,
+            _ => IntCC::UnsignedGreaterThan,
+        };
+        let prefers_a = self.ins().icmp(prefers_a, a, b);
+        self.ins().select(prefers_a, a, b)
     }
 
     /// Shifts `kept` one way, and fills in from `other`. Cranelift takes amounts modulo the width.
