@@ -55,7 +55,7 @@ pub fn settle(
             picks.iter().try_for_each(|(suspect, _)| witness.suspected(*suspect))?;
             let diagnoses = picks.into_par_iter().map(|(suspect, failure)| {
                 let subject = suspects[suspect].subject;
-                triage::diagnose(&rig.tester, subject, failure, &rig.configs, effort)
+                triage::diagnose(&rig.tester, subject, failure, &rig.configs, known, effort)
                     .map(|diagnosis| (suspect, failure.clone(), diagnosis))
             });
             ahead.extend(diagnoses.collect::<Result<Vec<_>, _>>()?);
@@ -68,6 +68,8 @@ pub fn settle(
         let bug = known.iter().position(|bug| bug.id == diagnosis.bug.id).unwrap_or(known.len());
         hits[first].insert(bug);
         if bug == known.len() {
+            // Diagnoses that were made ahead did not know of this bug.
+            ahead.retain(|(at, failure, _)| !diagnosis.bug.resembles(suspects[*at].subject, failure));
             known.push(diagnosis.bug.clone());
             witness.diagnosed(first, diagnosis)?;
         }

@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicBool;
 use phidiff_backends::{BackendError, Blame};
 use phidiff_ir::{Case, Feature};
 use phidiff_oracle::{Aspect, Reference};
+use recognition::Hypothesis;
 pub use recognition::recognise;
 use serde::{Deserialize, Serialize};
 use traits::Trait;
@@ -34,6 +35,8 @@ pub struct Evidence {
     manner: Manner,
     /// Flags that make the failure go away.
     workaround: Option<String>,
+    /// Whether those flags affect this bug's programs and no others.
+    is_exact: bool,
     /// What a program needs in order to fail.
     essential: Option<Trait>,
 }
@@ -83,8 +86,7 @@ pub struct Suspect<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Effort<'a> {
-    /// Whether the diagnosis holds the reduced case or the original. A bug is always described by
-    /// its reduced case, so that its id is the same either way.
+    /// Without reduction there is no blame either, and bugs are told apart only by their symptoms.
     pub reduce: bool,
     /// Ends the reduction with its best result so far.
     pub stop: &'a AtomicBool,
@@ -100,25 +102,51 @@ pub struct Diagnosis {
     pub passing: Vec<String>,
 }
 
-/// Reduces the subject's `failure`, and works out which bug it is.
+/// Works out which bug is behind a failure that none of the `known` bugs explains alone. Only
+/// those of them that [resemble](Bug::resembles) the failure make a difference.
 pub fn diagnose(
     tester: &Tester,
     subject: Subject,
     failure: &Failure,
     configs: &[String],
+    known: &[Bug],
     effort: Effort,
 ) -> Result<Diagnosis, BackendError> {
-    let mut case = reduce(tester, subject.reference.case, failure, effort.stop)?;
-    state_results(&mut case, tester);
-    let reference = Reference::new(&case, tester.target()).ok();
-    let reduced = reference.as_ref().map_or(subject, Subject::from);
-    let (failures, passing) = try_configs(tester, reduced, failure, configs)?;
-    // Only the user's own text may fail, through something that the parser passes over.
-    let is_reproduced = failures.first().is_some_and(|first| first.config == failure.config);
-    let bug = describe(tester, if is_reproduced { reduced } else { subject }, failure)?;
-    if is_reproduced && effort.reduce {
-        return Ok(Diagnosis { case, bug, failures, passing });
+    let bugs: Vec<_> = known.iter().filter(|bug| bug.resembles(subject, failure)).collect();
+    let together = Hypothesis { subject, failure, bugs: &bugs };
+    if bugs.len() > 1 && recognition::test(tester, &[together])? == [true] {
+        let (case, failures) = (subject.reference.case.clone(), vec![failure.clone()]);
+        return Ok(Diagnosis { case, bug: bugs[0].clone(), failures, passing: Vec::new() });
     }
+    if !effort.reduce {
+        return unreduced(tester, subject, failure, configs, Bug::new(failure, None, None));
+    }
+    // With the known bugs' instructions gone, reduction cannot drift to one of them.
+    let cleared = together.cleared(tester)?;
+    let (start, cleared_failure) = match &cleared {
+        Some((case, failure)) => (case, failure),
+        None => (subject.reference.case, failure),
+    };
+    let mut case = reduce(tester, start, cleared_failure, effort.stop)?;
+    state_results(&mut case, tester);
+    if let Ok(reference) = Reference::new(&case, tester.target()) {
+        let (failures, passing) = try_configs(tester, (&reference).into(), failure, configs)?;
+        if failures.first().is_some_and(|first| first.config == failure.config) {
+            let bug = describe(tester, (&reference).into(), failure)?;
+            return Ok(Diagnosis { case, bug, failures, passing });
+        }
+    }
+    // Only the user's own text fails, through something that the parser passes over.
+    unreduced(tester, subject, failure, configs, describe(tester, subject, failure)?)
+}
+
+fn unreduced(
+    tester: &Tester,
+    subject: Subject,
+    failure: &Failure,
+    configs: &[String],
+    bug: Bug,
+) -> Result<Diagnosis, BackendError> {
     let (mut failures, passing) = try_configs(tester, subject, failure, configs)?;
     failures.retain(|other| other.config != failure.config);
     failures.insert(0, failure.clone());
@@ -154,21 +182,30 @@ fn try_configs(
 }
 
 fn describe(tester: &Tester, subject: Subject, failure: &Failure) -> Result<Bug, BackendError> {
-    let (kind, case) = (failure.symptom.kind(), subject.reference.case);
-    let blame = match &failure.symptom {
-        Symptom::Compiler(failure) => {
-            failure.pass.clone().map(|pass| Blame { pass, workaround: None, exact: false })
-        }
+    let blame = match failure.symptom {
+        Symptom::Compiler(_) => None,
         Symptom::Machine(_) => tester.blame(subject, &failure.config)?,
     };
-    let (blame, workaround) =
-        blame.map_or((None, None), |blame| (Some(blame.pass), blame.workaround));
-    let essential = traits::essential(&case.module);
-    let without = traits::avoidable_by(case.features(), essential);
-    let has_message = matches!(kind, Kind::Crash | Kind::Verifier);
-    let essential = essential.filter(|_| !has_message);
-    let evidence = Evidence { manner: failure.symptom.manner(), workaround, essential };
-    let facts = serde_json::json!([evidence.manner, blame, evidence.essential]).to_string();
-    let id = format!("{kind}-{:08x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes()) as u32);
-    Ok(Bug { id, kind, blame, without, evidence })
+    Ok(Bug::new(failure, blame, Some(subject.reference.case)))
+}
+
+impl Bug {
+    /// Without a reduced case, only the manner tells one bug from another.
+    fn new(failure: &Failure, blame: Option<Blame>, reduced: Option<&Case>) -> Self {
+        let (kind, manner) = (failure.symptom.kind(), failure.symptom.manner());
+        let is_exact = blame.as_ref().is_some_and(|blame| blame.exact);
+        let (blame, workaround) = match (&failure.symptom, blame) {
+            (Symptom::Compiler(failure), _) => (failure.pass.clone(), None),
+            (_, Some(Blame { pass, workaround, .. })) => (Some(pass), workaround),
+            (_, None) => (None, None),
+        };
+        let essential = reduced.and_then(|case| traits::essential(&case.module));
+        let without = reduced.and_then(|case| traits::avoidable_by(case.features(), essential));
+        let speaks_for_itself = is_exact || matches!(kind, Kind::Crash | Kind::Verifier);
+        let essential = essential.filter(|_| !speaks_for_itself);
+        let facts = serde_json::json!([manner, blame, essential]).to_string();
+        let id = format!("{kind}-{:08x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes()) as u32);
+        let evidence = Evidence { manner, workaround, is_exact, essential };
+        Self { id, kind, blame, without, evidence }
+    }
 }
