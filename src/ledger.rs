@@ -69,7 +69,9 @@ pub fn settle(
         hits[first].insert(bug);
         if bug == known.len() {
             // Diagnoses that were made ahead did not know of this bug.
-            ahead.retain(|(at, failure, _)| !diagnosis.bug.resembles(suspects[*at].subject, failure));
+            ahead.retain(|(at, failure, _)| {
+                !diagnosis.bug.resembles(suspects[*at].subject, failure)
+            });
             known.push(diagnosis.bug.clone());
             witness.diagnosed(first, diagnosis)?;
         }

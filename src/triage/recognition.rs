@@ -51,7 +51,8 @@ pub fn recognise(
     suspects: &[Suspect],
     known: &[Bug],
 ) -> Result<Vec<Vec<Option<usize>>>, BackendError> {
-    let mut explanations: Vec<_> = suspects.iter().map(|it| vec![None; it.failures.len()]).collect();
+    let mut explanations: Vec<_> =
+        suspects.iter().map(|it| vec![None; it.failures.len()]).collect();
     for (index, bug) in known.iter().enumerate() {
         let (bugs, mut slots, mut hypotheses) = ([bug], Vec::new(), Vec::new());
         for (Suspect { subject, failures }, row) in suspects.iter().zip(&mut explanations) {
@@ -73,15 +74,22 @@ pub fn recognise(
 pub(super) fn test(tester: &Tester, hypotheses: &[Hypothesis]) -> Result<Vec<bool>, BackendError> {
     let mut holds = vec![true; hypotheses.len()];
     for remedy in [Remedy::Workaround, Remedy::Removal] {
-        let open = hypotheses.iter().enumerate().filter(|(index, it)| holds[*index] && it.needs(remedy));
-        let trials: Vec<_> = open.map(|(index, it)| (index, it.trial(remedy, tester.target()))).collect();
+        let open =
+            hypotheses.iter().enumerate().filter(|(index, it)| holds[*index] && it.needs(remedy));
+        let trials: Vec<_> =
+            open.map(|(index, it)| (index, it.trial(remedy, tester.target()))).collect();
         let mut batches = BTreeMap::<&str, Vec<_>>::new();
         for (index, trial) in &trials {
             let Some(trial) = trial else { continue };
-            batches.entry(&trial.config).or_default().push((*index, trial.reference(tester.target())));
+            batches
+                .entry(&trial.config)
+                .or_default()
+                .push((*index, trial.reference(tester.target())));
         }
         for (config, batch) in batches {
-            let subjects = batch.iter().map(|(index, changed)| changed.as_ref().map_or(hypotheses[*index].subject, Subject::from));
+            let subjects = batch.iter().map(|(index, changed)| {
+                changed.as_ref().map_or(hypotheses[*index].subject, Subject::from)
+            });
             let subjects: Vec<_> = subjects.collect();
             for ((index, _), outcome) in batch.iter().zip(tester.test(&subjects, config)?) {
                 let failure = hypotheses[*index].failure;
@@ -130,7 +138,8 @@ impl Hypothesis<'_> {
 
     /// The case without the bugs' essential instructions, and its failure, if it still fails.
     pub fn cleared(&self, tester: &Tester) -> Result<Option<(Case, Failure)>, BackendError> {
-        let essentials: Vec<_> = self.bugs.iter().filter_map(|bug| bug.evidence.essential).collect();
+        let essentials: Vec<_> =
+            self.bugs.iter().filter_map(|bug| bug.evidence.essential).collect();
         let case = (!essentials.is_empty()).then(|| self.without(&essentials, tester.target()));
         let Some(case) = case.flatten() else { return Ok(None) };
         let Ok(reference) = Reference::new(&case, tester.target()) else { return Ok(None) };
@@ -165,16 +174,21 @@ fn take_out(survey: &Survey, draft: &mut Draft, place: Place) -> Option<()> {
     match place {
         Place::Instruction(site) => {
             let (body, result) = (body(site.function)?, draft.inst(site).result);
-            draft.stand_in(site, result.map(|result| survey.constant_for(site.function, body, result)));
+            draft.stand_in(
+                site,
+                result.map(|result| survey.constant_for(site.function, body, result)),
+            );
         }
         Place::Phi(function, result) => {
-            let argument = draft.opaque(function, survey.constant_for(function, body(function)?, result));
+            let argument =
+                draft.opaque(function, survey.constant_for(function, body(function)?, result));
             draft.replace(function, result, argument);
         }
         Place::Terminator(function, block) => {
             let targets = draft.terminator(function, block).targets();
             let taken = (0..targets.len()).rfind(|at| survey.ran_edge(function, block, *at));
-            *draft.terminator(function, block) = phidiff_ir::Terminator::Jump(targets[taken.unwrap_or(0)]);
+            *draft.terminator(function, block) =
+                phidiff_ir::Terminator::Jump(targets[taken.unwrap_or(0)]);
         }
     }
     Some(())
