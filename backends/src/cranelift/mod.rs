@@ -10,6 +10,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::{CodegenError, CompiledCode, Context};
 use phidiff_ir::{Case, FeatureSet, Module, Target};
@@ -22,10 +23,11 @@ use crate::{
     CompileFailureKind, Compiled, Program, outside, panics,
 };
 
+const OPTIMISER: &str = "e-graph optimisation";
 /// Settings that take one part out of a compilation, the most specific first.
 const SWITCHES: [(&str, &str); 4] = [
     ("alias analysis", "enable_alias_analysis=false"),
-    ("e-graph optimisation", "opt_level=none"),
+    (OPTIMISER, "opt_level=none"),
     ("single-pass allocation", "regalloc_algorithm=backtracking"),
     ("backtracking allocation", "regalloc_algorithm=single_pass"),
 ];
@@ -97,14 +99,14 @@ impl Cranelift {
                     .map(drop)
                     .map_err(|error| error.inner)
             };
-            let result = match panics::catch(compile) {
+            let error = match panics::catch(compile) {
                 Ok(Ok(())) => {
                     let compiled = context.compiled_code().expect("it compiled");
                     take(&module.functions[id].name, compiled).map_err(Refusal::Tool)?;
                     continue;
                 }
-                Ok(Err(error)) => rejection(error),
-                Err(crash) => Compiled::Failed(crash),
+                Ok(Err(error)) => Ok(error),
+                Err(crash) => Err(crash),
             };
             // Cranelift is not to blame for what it makes of an invalid function.
             let mut fresh = Context::new();
@@ -112,6 +114,7 @@ impl Cranelift {
             fresh.verify(isa).map_err(|errors| {
                 Refusal::Tool(BackendError(format!("phidiff made invalid CLIF: {errors}")))
             })?;
+            let result = error.map_or_else(Compiled::Failed, |error| rejection(error, &fresh.func));
             return Err(Refusal::Compiler(result));
         }
         CONTEXT.set(Some(context));
@@ -131,7 +134,7 @@ impl Cranelift {
     }
 }
 
-fn rejection(error: CodegenError) -> Compiled {
+fn rejection(error: CodegenError, input: &Function) -> Compiled {
     let (kind, pass, output) = match error {
         CodegenError::Verifier(errors) => {
             (CompileFailureKind::Verifier, "verifier", errors.to_string())
@@ -139,14 +142,34 @@ fn rejection(error: CodegenError) -> Compiled {
         CodegenError::Regalloc(errors) => {
             (CompileFailureKind::Verifier, "register allocation", format!("{errors:?}"))
         }
-        // The features are those that Cranelift lowers, so its own optimiser must have made this.
-        CodegenError::Unsupported(what) => (CompileFailureKind::Crash, "lowering", what),
+        CodegenError::Unsupported(what) => return unlowered(what, input),
         limit => return Compiled::Unsupported(limit.to_string()),
     };
-    // One missing rule shows with any operands.
     let signature = normalise(output.lines().next().unwrap_or_default());
-    let signature = signature.split(" vN").next().unwrap_or_default().to_owned();
     Compiled::Failed(CompileFailure { kind, pass: Some(pass.to_owned()), signature, output })
+}
+
+/// An instruction that has no lowering is a missing feature, unless Cranelift made it itself.
+fn unlowered(output: String, input: &Function) -> Compiled {
+    // The message quotes it: "inst = `v3 = smin.i128 v1, v2`".
+    let instruction = output.split('`').nth(1).and_then(|text| text.split(" = ").nth(1));
+    let made = instruction.and_then(|text| text.split(' ').next()?.split_once('.'));
+    let is_given = |(opcode, ty): &(&str, &str)| {
+        let mut insts = input.layout.blocks().flat_map(|block| input.layout.block_insts(block));
+        insts.any(|inst| {
+            input.dfg.insts[inst].opcode().to_string() == *opcode
+                && input.dfg.ctrl_typevar(inst).to_string() == *ty
+        })
+    };
+    match made.filter(|made| !is_given(made)) {
+        Some((_, ty)) => Compiled::Failed(CompileFailure {
+            kind: CompileFailureKind::Crash,
+            pass: Some(OPTIMISER.to_owned()),
+            signature: format!("the optimiser makes an instruction on {ty} that has no lowering"),
+            output,
+        }),
+        None => Compiled::Unsupported(normalise(&output)),
+    }
 }
 
 impl Backend for Cranelift {

@@ -19,7 +19,9 @@ impl Translator<'_> {
         }
         let b = self.value(rhs);
         let lacks_multiply = self.target == Target::X86_64 && clif_type(ty) == types::I8X16;
-        if ty.is_vector() && (op.is_shift() || op.is_division() || op == BinaryOp::Mul && lacks_multiply) {
+        if ty.is_vector()
+            && (op.is_shift() || op.is_division() || op == BinaryOp::Mul && lacks_multiply)
+        {
             return self
                 .map_lanes(ty, &[a, b], ty, |this, lanes| this.operate(op, lanes[0], lanes[1]));
         }
@@ -102,10 +104,11 @@ impl Translator<'_> {
             FloatPredicate::Une => FloatCC::NotEqual,
         };
         let [a, b] = [lhs, rhs].map(|operand| self.value(operand));
-        if self.target != Target::Aarch64 {
+        // The aarch64 back end lacks the conditions below, and x86 the first two on vectors.
+        let is_compound = matches!(predicate, FloatPredicate::One | FloatPredicate::Ueq);
+        if self.target != Target::Aarch64 && !(is_compound && ty.is_vector()) {
             return self.ins().fcmp(condition, a, b);
         }
-        // Cranelift documents that its aarch64 back end lacks these conditions.
         let (first, second) = match condition {
             FloatCC::OrderedNotEqual => (FloatCC::LessThan, FloatCC::GreaterThan),
             FloatCC::UnorderedOrEqual => (FloatCC::Unordered, FloatCC::Equal),

@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
-use phidiff_ir::{BinaryOp, Feature, Intrinsic, Type, Value};
+use phidiff_ir::{BinaryOp, Feature, Intrinsic, Target, Type, Value};
 
 use super::{Made, Translator, Unsupported, clif_type};
 
@@ -40,6 +40,10 @@ impl Translator<'_> {
             Fshr if a == b => self.ins().rotr(a, c),
             Fshl => self.funnel([BinaryOp::Shl, BinaryOp::LShr], a, b, c),
             Fshr => self.funnel([BinaryOp::LShr, BinaryOp::Shl], b, a, c),
+            Abs if ty == Type::I128 && self.target == Target::Riscv64 => {
+                let negated = self.ins().ineg(a);
+                self.apply(SMax, ty, &[a, negated])
+            }
             Abs => self.ins().iabs(a),
             SMin | SMax | UMin | UMax if ty == Type::I128 => self.wide_extreme(intrinsic, a, b),
             SMin => self.ins().smin(a, b),
@@ -83,7 +87,12 @@ impl Translator<'_> {
     }
 
     /// Not every target lowers a minimum or maximum of 128 bits.
-    fn wide_extreme(&mut self, intrinsic: Intrinsic, a: clif::Value, b: clif::Value) -> clif::Value {
+    fn wide_extreme(
+        &mut self,
+        intrinsic: Intrinsic,
+        a: clif::Value,
+        b: clif::Value,
+    ) -> clif::Value {
         let prefers_a = match intrinsic {
             Intrinsic::SMin => IntCC::SignedLessThan,
             Intrinsic::SMax => IntCC::SignedGreaterThan,
@@ -188,7 +197,7 @@ fn takes_vectors(intrinsic: Intrinsic, ty: clif::Type) -> bool {
     match intrinsic.feature() {
         Feature::Saturating => ty.lane_bits() <= 16,
         Feature::Ctpop => ty == types::I8X16,
-        Feature::SaturatingConversions => false,
+        Feature::SaturatingConversions | Feature::Copysign => false,
         Feature::Abs | Feature::MinMax => true,
         _ => ty.lane_type().is_float(),
     }
