@@ -54,7 +54,15 @@ impl Draft {
         let mut body = Body::default();
         let block = body.blocks.push(Block::default());
         let graph = Graph::new(block, repeats);
-        Self { body, facts: FactTable::new(), block, scope: Vec::new(), graph, stack_objects: Vec::new(), outcome }
+        Self {
+            body,
+            facts: FactTable::new(),
+            block,
+            scope: Vec::new(),
+            graph,
+            stack_objects: Vec::new(),
+            outcome,
+        }
     }
 
     /// A new value in scope, for a parameter, phi or instruction to define.

@@ -18,7 +18,11 @@ impl Choices<'_> {
     }
 
     fn next<const N: usize>(&mut self) -> [u8; N] {
-        self.0.bytes(N.min(self.0.len())).ok().and_then(|bytes| bytes.try_into().ok()).unwrap_or([0; N])
+        self.0
+            .bytes(N.min(self.0.len()))
+            .ok()
+            .and_then(|bytes| bytes.try_into().ok())
+            .unwrap_or([0; N])
     }
 
     pub fn chance(&mut self, percent: Percent) -> bool {

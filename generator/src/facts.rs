@@ -52,7 +52,8 @@ impl Facts {
             Lane::Bits(bits) => Some(most.max(u32::try_from(*bits).ok()?)),
             _ => None,
         });
-        let is_doubtful = constant.lanes.iter().any(|lane| matches!(lane, Lane::Undef | Lane::Poison));
+        let is_doubtful =
+            constant.lanes.iter().any(|lane| matches!(lane, Lane::Undef | Lane::Poison));
         Self { most, is_doubtful, ..Self::of(constant.ty, Variety::Fixed) }
     }
 
@@ -107,7 +108,9 @@ fn may_be_unknown(facts: &FactTable, op: &Op, ty: Type) -> bool {
         }
         Op::ShuffleVector { mask, .. } => mask.contains(&None),
         Op::Intrinsic { intrinsic: SShlSat | UShlSat, args } => !facts[args[1]].is_below(width(ty)),
-        Op::Intrinsic { intrinsic, .. } => matches!(intrinsic, CopySign | MinNum | MaxNum | FMulAdd),
+        Op::Intrinsic { intrinsic, .. } => {
+            matches!(intrinsic, CopySign | MinNum | MaxNum | FMulAdd)
+        }
         _ => false,
     }
 }

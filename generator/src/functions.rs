@@ -37,7 +37,9 @@ pub struct Callee {
 #[derive(Clone, Copy)]
 pub enum Outcome {
     /// `fits` tells the types that it may return.
-    Undecided { fits: fn(&Builder, Type) -> bool },
+    Undecided {
+        fits: fn(&Builder, Type) -> bool,
+    },
     Decided(Option<Facts>),
 }
 
@@ -48,14 +50,17 @@ impl Builder<'_> {
         let palette = self.theme.palette.iter().copied();
         types.extend(palette.filter(|ty| self.can_expose(*ty)));
         // Branches and indices need an integer to follow.
-        if !self.theme.is_tiny() || !types.iter().any(|ty| Facts::of(*ty, Variety::Full).is_known_int()) {
+        if !self.theme.is_tiny()
+            || !types.iter().any(|ty| Facts::of(*ty, Variety::Full).is_known_int())
+        {
             types.push(Type::I32);
         }
         self.choices.shuffle(&mut types);
         let mut params: Vec<_> = types.into_iter().map(|ty| Facts::of(ty, Variety::Full)).collect();
         if self.theme.has(Feature::Undef) && self.choices.chance(ODDS.undefined) {
             let ty = self.palette_type(Type::is_vector).filter(|ty| self.can_expose(*ty));
-            let param = Facts { is_doubtful: true, ..Facts::of(ty.unwrap_or(Type::I32), Variety::Partial) };
+            let param =
+                Facts { is_doubtful: true, ..Facts::of(ty.unwrap_or(Type::I32), Variety::Partial) };
             params.insert(self.choices.below(params.len()), param);
         }
         if self.theme.is_kernel() || self.choices.below(4) == 3 {
@@ -64,10 +69,15 @@ impl Builder<'_> {
         }
         let (convention, outcome) = match self.theme.is_kernel() {
             true => (Convention::Kernel, Outcome::Decided(None)),
-            false => (Convention::C, Outcome::Undecided { fits: |builder, ty| builder.can_expose(ty) }),
+            false => {
+                (Convention::C, Outcome::Undecided { fits: |builder, ty| builder.can_expose(ty) })
+            }
         };
         let (name, size) = ("f".to_owned(), self.theme.size);
-        self.write_function(Head { name, linkage: Linkage::External, convention, params, outcome }, size)
+        self.write_function(
+            Head { name, linkage: Linkage::External, convention, params, outcome },
+            size,
+        )
     }
 
     pub fn write_helper(&mut self, params: Vec<Facts>, size: usize) -> Callee {
@@ -86,7 +96,8 @@ impl Builder<'_> {
     fn write_function(&mut self, head: Head, size: usize) -> Callee {
         let repeats = self.draft.graph.repeats;
         let caller = std::mem::replace(&mut self.draft, Draft::new(repeats, head.outcome));
-        self.draft.body.params = head.params.iter().map(|param| self.draft.define(*param)).collect();
+        self.draft.body.params =
+            head.params.iter().map(|param| self.draft.define(*param)).collect();
         if head.convention == Convention::Kernel
             && let Some(lane) = self.intrinsic(Intrinsic::LaneId, Type::I32, &[])
         {
@@ -130,7 +141,8 @@ impl Builder<'_> {
             return None;
         }
         let latest = self.draft.scope.iter().rev().map(|value| self.facts(*value));
-        let mut types = latest.filter(|facts| facts.is_number() && !facts.is_used).map(|facts| facts.ty);
+        let mut types =
+            latest.filter(|facts| facts.is_number() && !facts.is_used).map(|facts| facts.ty);
         let ty = types.find(|ty| fits(self, *ty)).unwrap_or(Type::I32);
         Some(Facts::of(ty, Variety::Partial))
     }
@@ -139,22 +151,31 @@ impl Builder<'_> {
     fn summarise(&mut self, ty: Type) -> Value {
         let is_unused = |facts: &Facts| facts.is_number() && !facts.is_used && !facts.is_held;
         let unused: Vec<_> = (self.draft.scope.iter().rev().copied())
-            .filter(|value| is_unused(self.facts(*value)) && !self.draft.body.params.contains(value))
+            .filter(|value| {
+                is_unused(self.facts(*value)) && !self.draft.body.params.contains(value)
+            })
             .collect();
         let first = unused.iter().copied().find(|value| self.ty(*value) == ty);
         let mut summary = first.unwrap_or_else(|| self.known(ty));
         if self.theme.features.is_disjoint(Feature::Stores | Feature::OutsideCalls) {
             for value in unused.into_iter().filter(|value| Some(*value) != first) {
                 if !self.facts(value).is_doubtful {
-                    let converted = self.convert(value, ty).filter(|value| !self.facts(*value).is_doubtful);
-                    summary = converted.and_then(|value| self.merge(summary, value)).unwrap_or(summary);
+                    let converted =
+                        self.convert(value, ty).filter(|value| !self.facts(*value).is_doubtful);
+                    summary =
+                        converted.and_then(|value| self.merge(summary, value)).unwrap_or(summary);
                 }
             }
         }
         summary
     }
 
-    pub fn signature(&mut self, convention: Convention, params: &[Facts], result: Option<&Facts>) -> Signature {
+    pub fn signature(
+        &mut self,
+        convention: Convention,
+        params: &[Facts],
+        result: Option<&Facts>,
+    ) -> Signature {
         let params = params.iter().map(|param| self.describe(param)).collect();
         Signature { convention, params, result: result.map(|result| self.describe(result)) }
     }
@@ -162,17 +183,25 @@ impl Builder<'_> {
     /// A parameter or result, now and then with attributes that its values are sure to honour.
     fn describe(&mut self, facts: &Facts) -> Param {
         let mut param = Param::from(facts.ty);
-        let is_narrow = facts.ty.is_scalar() && facts.ty.is_int() && width(facts.ty) < self.theme.target.pointer_bits();
+        let is_narrow = facts.ty.is_scalar()
+            && facts.ty.is_int()
+            && width(facts.ty) < self.theme.target.pointer_bits();
         if is_narrow && self.theme.has(Feature::Extensions) && self.choices.flip() {
             param.extension = Some(self.choices.pick(&[Extension::Sign, Extension::Zero]));
         }
-        if !facts.is_doubtful && self.theme.has(Feature::Promises) && self.choices.chance(ODDS.attribute) {
+        if !facts.is_doubtful
+            && self.theme.has(Feature::Promises)
+            && self.choices.chance(ODDS.attribute)
+        {
             let mut promises = Promises { no_undef: true, ..Promises::default() };
             if let Some(place) = facts.place {
                 promises.non_null = true;
                 promises.align = Some(place.align);
                 promises.dereferenceable = place.room.into();
-            } else if let Some(most) = facts.most.filter(|most| facts.is_known_int() && 32 - most.leading_zeros() < width(facts.ty)) {
+            } else if let Some(most) = facts
+                .most
+                .filter(|most| facts.is_known_int() && 32 - most.leading_zeros() < width(facts.ty))
+            {
                 promises.ranges.push((0, u128::from(most) + 1));
             }
             param.promises = Some(Box::new(promises));

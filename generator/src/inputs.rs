@@ -74,7 +74,8 @@ impl Inputs<'_> {
                 case.calls.push(call);
                 runs.push(run);
             }
-            if runs.len() >= least && (covered.is_complete() || fruitless >= ODDS.fruitless_inputs) {
+            if runs.len() >= least && (covered.is_complete() || fruitless >= ODDS.fruitless_inputs)
+            {
                 break;
             }
         }
@@ -94,18 +95,30 @@ impl Inputs<'_> {
         Call { function: self.entry.function, args, expected: None }
     }
 
-    fn argument(&self, choices: &mut Choices, param: &Facts, kinds: &[(IntKind, u32)], earlier: &[Constant]) -> Constant {
+    fn argument(
+        &self,
+        choices: &mut Choices,
+        param: &Facts,
+        kinds: &[(IntKind, u32)],
+        earlier: &[Constant],
+    ) -> Constant {
         let (ty, element) = (param.ty, param.ty.element());
         if let Some(data) = self.data.filter(|_| param.place.is_some()) {
-            let offset = POINTEE.align * choices.up_to((ODDS.object_bytes - POINTEE.room) / POINTEE.align);
+            let offset =
+                POINTEE.align * choices.up_to((ODDS.object_bytes - POINTEE.room) / POINTEE.align);
             return Constant::address(ty, Symbol::Global(data), offset.into());
         }
         let twin = earlier.iter().rfind(|other| other.ty == ty);
         let lanes = (0..ty.lanes()).map(|lane| {
-            let borrowed = choices.chance(ODDS.borrowed_argument).then(|| match twin.map(|twin| twin.lanes[lane]) {
-                Some(Lane::Bits(bits)) if choices.flip() => Some(bits),
-                _ => (self.numbers.get(choices.below(self.numbers.len().clamp(1, 1 << 16))))
-                    .and_then(|(other, bits)| (other.is_int() && element.is_int() || *other == element).then_some(*bits)),
+            let borrowed = choices.chance(ODDS.borrowed_argument).then(|| {
+                match twin.map(|twin| twin.lanes[lane]) {
+                    Some(Lane::Bits(bits)) if choices.flip() => Some(bits),
+                    _ => (self.numbers.get(choices.below(self.numbers.len().clamp(1, 1 << 16))))
+                        .and_then(|(other, bits)| {
+                            (other.is_int() && element.is_int() || *other == element)
+                                .then_some(*bits)
+                        }),
+                }
             });
             Lane::Bits(match borrowed.flatten() {
                 Some(bits) => choices.relative(element, bits),

@@ -80,7 +80,9 @@ fn generate_with_runs(bytes: &mut Unstructured, settings: &Settings) -> (Case, R
 
     let Builder { choices, theme, program, .. } = builder;
     *bytes = choices.0;
-    let mut case = Case { module: program.module, calls: Vec::new(), noise, rival: program.objects.rival };
-    let runs = Inputs { theme: &theme, entry: &entry, numbers: &program.numbers, data }.choose(&mut case);
+    let mut case =
+        Case { module: program.module, calls: Vec::new(), noise, rival: program.objects.rival };
+    let runs =
+        Inputs { theme: &theme, entry: &entry, numbers: &program.numbers, data }.choose(&mut case);
     (case, runs)
 }

@@ -183,9 +183,10 @@ impl Builder<'_> {
 
     /// The address of `size` bytes that nothing else uses, and their alignment.
     pub fn result_slot(&mut self, size: u32) -> (Value, u32) {
-        let (global, used) = self.program.objects.results.unwrap_or_else(|| {
-            (self.add_global("results", Type::I8.into(), Initializer::Zero), 0)
-        });
+        let (global, used) =
+            self.program.objects.results.unwrap_or_else(|| {
+                (self.add_global("results", Type::I8.into(), Initializer::Zero), 0)
+            });
         let align = size.next_power_of_two().min(OBJECT_ALIGN);
         let offset = used.next_multiple_of(align);
         self.program.objects.results = Some((global, offset + size));
@@ -221,7 +222,8 @@ impl Builder<'_> {
             words[((node + link_offset) / word) as usize] = Constant::splat(link, next);
         }
         let fields = words.iter().map(|word| word.ty.into()).collect();
-        let initializer = Initializer::Aggregate(words.into_iter().map(Initializer::Value).collect());
+        let initializer =
+            Initializer::Aggregate(words.into_iter().map(Initializer::Value).collect());
         self.add_global("nodes", MemoryType::Struct { fields, packed: false }, initializer);
         List { global, link, link_offset, data_offset, heads: [nodes[0], nodes[1]] }
     }

@@ -4,9 +4,7 @@
 //! its own or passed to an outside function. Known values are often merged first. One that may be
 //! unknown never is, so it cannot take others with it.
 
-use phidiff_ir::{
-    BinaryOp, BlockId, CastOp, Feature, Inst, Op, Scalar, SecondaryMap, Type, Value,
-};
+use phidiff_ir::{BinaryOp, BlockId, CastOp, Feature, Inst, Op, Scalar, SecondaryMap, Type, Value};
 
 use crate::builder::Builder;
 use crate::numbers::width;
@@ -85,12 +83,17 @@ impl Builder<'_> {
         for (id, block) in self.draft.body.blocks.iter() {
             block.phis.iter().for_each(|phi| survey.definitions[phi.result] = Some((id, None)));
             for (position, inst) in block.insts.iter().enumerate() {
-                inst.result.iter().for_each(|result| survey.definitions[*result] = Some((id, Some(position))));
+                inst.result
+                    .iter()
+                    .for_each(|result| survey.definitions[*result] = Some((id, Some(position))));
                 if inst.has_effect() {
-                    inst.op.for_each_operand(|operand| survey.pending.push((operand, Sight::Clear)));
+                    inst.op
+                        .for_each_operand(|operand| survey.pending.push((operand, Sight::Clear)));
                 }
             }
-            survey.pending.extend(block.terminator.operand().map(|operand| (operand, Sight::Clear)));
+            survey
+                .pending
+                .extend(block.terminator.operand().map(|operand| (operand, Sight::Clear)));
         }
         self.spread(&mut survey);
         survey

@@ -52,7 +52,9 @@ impl Builder<'_> {
     }
 
     fn find_number(&mut self, is_known: bool, fits: impl Fn(Type) -> bool) -> Option<Value> {
-        self.find(|_, facts| fits(facts.ty) && facts.is_number() && !(is_known && facts.is_doubtful))
+        self.find(|_, facts| {
+            fits(facts.ty) && facts.is_number() && !(is_known && facts.is_doubtful)
+        })
     }
 
     /// The value that a step starts from, of any type that `fits`. It is seldom a constant.
@@ -129,7 +131,8 @@ impl Builder<'_> {
             return Some(loaded);
         }
         let is_shaped = |other: Type| other != ty && other.lanes() == ty.lanes();
-        let from = (self.find_number(true, is_shaped)).or_else(|| self.find_number(true, |_| true))?;
+        let from =
+            (self.find_number(true, is_shaped)).or_else(|| self.find_number(true, |_| true))?;
         self.convert(from, ty).filter(|made| !(is_known && self.facts(*made).is_doubtful))
     }
 
@@ -175,7 +178,9 @@ impl Builder<'_> {
 
     pub fn choose_number(&mut self, element: Scalar) -> u128 {
         let recent = self.program.numbers.iter().rev().take(ODDS.recent_values);
-        let earlier = recent.copied().find(|(other, _)| other.is_int() && element.is_int() || *other == element);
+        let earlier = recent
+            .copied()
+            .find(|(other, _)| other.is_int() && element.is_int() || *other == element);
         let bits = match earlier {
             Some((_, bits)) if self.choices.chance(ODDS.related_constant) => {
                 self.choices.relative(element, bits)
@@ -195,7 +200,11 @@ impl Builder<'_> {
     /// `undef` or `poison`, as the features allow.
     pub fn unknown_lane(&mut self) -> Option<Lane> {
         let is_poison = self.theme.has(Feature::Poison) && self.choices.below(4) == 3;
-        if is_poison { Some(Lane::Poison) } else { self.theme.has(Feature::Undef).then_some(Lane::Undef) }
+        if is_poison {
+            Some(Lane::Poison)
+        } else {
+            self.theme.has(Feature::Undef).then_some(Lane::Undef)
+        }
     }
 
     pub fn blur(&mut self, constant: &mut Constant) {

@@ -89,7 +89,9 @@ impl Statistics {
     pub fn record(&mut self, reference: &Reference) {
         let mut executed = Executed { shapes: Shape::Any.into(), ..Executed::default() };
         let module = &reference.case.module;
-        module.bodies().for_each(|(function, body)| executed.add_function(reference, function, body));
+        module
+            .bodies()
+            .for_each(|(function, body)| executed.add_function(reference, function, body));
         if module.bodies().count() > 1 {
             executed.shapes |= Shape::SeveralFunctions;
         }
@@ -101,7 +103,10 @@ impl Statistics {
         executed.shapes.iter().for_each(|shape| self.shapes.add(shape.into(), 1));
         self.opcodes.add_all(executed.opcodes);
         self.types.add_all(executed.types);
-        let reasons = reference.runs.iter().map(|run| run.as_ref().map_or_else(|why| why.reason.into(), |_| "conclusive"));
+        let reasons = reference
+            .runs
+            .iter()
+            .map(|run| run.as_ref().map_or_else(|why| why.reason.into(), |_| "conclusive"));
         self.inputs.add_all(reasons.collect());
     }
 
@@ -133,7 +138,9 @@ impl fmt::Display for Statistics {
             let name_width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
             let count_width = rows.first().map_or(0, |(_, count)| count.to_string().len());
             for line in rows.chunks((LINE_WIDTH / (name_width + count_width + 4)).max(1)) {
-                let cell = |(name, count): &(String, u64)| format!("   {count:>count_width$} {name:name_width$}");
+                let cell = |(name, count): &(String, u64)| {
+                    format!("   {count:>count_width$} {name:name_width$}")
+                };
                 writeln!(f, "{}", line.iter().map(cell).collect::<String>().trim_end())?;
             }
         }
@@ -172,7 +179,11 @@ impl Executed {
         self.opcodes.extend(block.phis.iter().map(|_| "phi"));
         self.opcodes.extend(block.insts.iter().map(|inst| inst.op.mnemonic()));
         self.opcodes.push(block.terminator.mnemonic());
-        let results = block.phis.iter().map(|phi| phi.result).chain(block.insts.iter().filter_map(|inst| inst.result));
+        let results = block
+            .phis
+            .iter()
+            .map(|phi| phi.result)
+            .chain(block.insts.iter().filter_map(|inst| inst.result));
         self.types.extend(results.map(|result| type_class(body.ty(result))));
     }
 

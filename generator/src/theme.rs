@@ -106,7 +106,11 @@ fn choose_features(choices: &mut Choices, settings: &Settings) -> FeatureSet {
     let density = choices.pick(ODDS.feature_densities);
     let chosen: FeatureSet = (settings.features.iter())
         .filter(|feature| {
-            choices.chance(if backbone.contains(*feature) { ODDS.backbone_feature } else { density })
+            choices.chance(if backbone.contains(*feature) {
+                ODDS.backbone_feature
+            } else {
+                density
+            })
         })
         .collect();
     match settings.target {

@@ -56,7 +56,8 @@ fn a_removed_feature_is_absent() {
 fn any_set_of_features_is_respected() {
     let mut random = fastrand::Rng::with_seed(3);
     for number in 0..1000 {
-        let features = FeatureSet::all().iter().filter(|_| random.u64(..10) < number % 10).collect();
+        let features =
+            FeatureSet::all().iter().filter(|_| random.u64(..10) < number % 10).collect();
         let target = Target::VARIANTS[random.usize(..Target::VARIANTS.len())];
         let settings = Settings { target, features };
         assert_valid(&seeded(&settings, 3, number), &settings);
@@ -66,7 +67,9 @@ fn any_set_of_features_is_respected() {
 #[test]
 fn every_feature_is_used() {
     let used = |settings: Settings, cases| {
-        (0..cases).map(|number| seeded(&settings, 4, number).features()).fold(FeatureSet::empty(), |all, one| all | one)
+        (0..cases)
+            .map(|number| seeded(&settings, 4, number).features())
+            .fold(FeatureSet::empty(), |all, one| all | one)
     };
     assert_eq!(Feature::PNACL - used(BUILT_IN, 500), FeatureSet::empty());
     let all = used(everything(Target::X86_64), 1500) | used(everything(Target::Amdgcn), 1);
@@ -91,9 +94,13 @@ fn kept_runs_are_those_of_a_fresh_interpreter() {
     for number in 0..100 {
         let (case, runs) = seeded_with_runs(&BUILT_IN, 6, number);
         assert_eq!(case, seeded(&BUILT_IN, 6, number));
-        let (kept, fresh) = (runs.into_reference(&case).unwrap(), Reference::new(&case, Target::X86_32).unwrap());
+        let (kept, fresh) =
+            (runs.into_reference(&case).unwrap(), Reference::new(&case, Target::X86_32).unwrap());
         let outcomes = |reference: &Reference| -> Vec<_> {
-            reference.conclusive().map(|(_, _, run)| (run.outcome.clone(), run.rival_runs.len())).collect()
+            reference
+                .conclusive()
+                .map(|(_, _, run)| (run.outcome.clone(), run.rival_runs.len()))
+                .collect()
         };
         assert_eq!(outcomes(&kept), outcomes(&fresh));
     }

@@ -30,10 +30,18 @@ impl Builder<'_> {
         if self.choices.chance(ODDS.reused_address)
             && let Some(address) = self.find_address(need)
         {
-            return if self.choices.flip() { Some(address) } else { self.move_within(address, need) };
+            return if self.choices.flip() {
+                Some(address)
+            } else {
+                self.move_within(address, need)
+            };
         }
         if self.choices.chance(ODDS.indirect_address) {
-            return if self.choices.flip() { self.load_address(need) } else { self.select_address(need) };
+            return if self.choices.flip() {
+                self.load_address(need)
+            } else {
+                self.select_address(need)
+            };
         }
         self.choices.chance(ODDS.indexed_address).then_some(())?;
         let (global, whole) = self.object(need.contents);
@@ -67,7 +75,8 @@ impl Builder<'_> {
         if !ty.is_ptr() || self.theme.has(Feature::Gep) && self.choices.below(8) < 7 {
             return Some(address);
         }
-        let Some(int) = self.cast(CastOp::PtrToInt, address, self.theme.target.pointer_int()) else {
+        let Some(int) = self.cast(CastOp::PtrToInt, address, self.theme.target.pointer_int())
+        else {
             return self.theme.has(Feature::Gep).then_some(address);
         };
         self.facts_mut(int).place = place;
@@ -124,7 +133,13 @@ impl Builder<'_> {
     /// Flags that hold for a step within an object.
     fn gep_flags(&mut self, is_forwards: bool) -> Flags {
         let forwards = if is_forwards { Flags::NUW } else { Flags::NUSW };
-        self.choices.pick(&[Flags::empty(), Flags::empty(), Flags::INBOUNDS, Flags::INBOUNDS, forwards])
+        self.choices.pick(&[
+            Flags::empty(),
+            Flags::empty(),
+            Flags::INBOUNDS,
+            Flags::INBOUNDS,
+            forwards,
+        ])
     }
 
     /// `base` plus a scaled index, as far as it still meets `need`.
@@ -205,7 +220,8 @@ impl Builder<'_> {
         self.facts_mut(base).place = Some(whole);
         let moved = self.index_within(base, need)?;
         let other = self.constant_address(self.ty(moved), need);
-        let predicate = self.choices.pick(&[IntPredicate::Ult, IntPredicate::Uge, IntPredicate::Ne]);
+        let predicate =
+            self.choices.pick(&[IntPredicate::Ult, IntPredicate::Uge, IntPredicate::Ne]);
         Some(self.test(predicate, moved, other))
     }
 }

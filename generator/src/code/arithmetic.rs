@@ -82,20 +82,23 @@ impl Builder<'_> {
         let op = self.choices.pick(&[Shl, LShr, AShr]);
         let amount = self.shift_amount(ty);
         let is_variable = self.draft.body.as_constant(amount).is_none();
-        let shifted = if is_variable && self.choices.below(8) == 7 { self.constant(ty) } else { source };
+        let shifted =
+            if is_variable && self.choices.below(8) == 7 { self.constant(ty) } else { source };
         self.flagged(op, shifted, amount)
     }
 
     /// A distance below `width`, often one that lowering treats specially.
     pub fn shift_distance(&mut self, width: u32) -> u32 {
-        let special = [1, 2, 3, 8, 16, 32, width / 2, width / 2 + 1, width - 1, width.saturating_sub(8)];
+        let special =
+            [1, 2, 3, 8, 16, 32, width / 2, width / 2 + 1, width - 1, width.saturating_sub(8)];
         let distance = if self.choices.flip() { self.choices.pick(&special) } else { width };
         if distance < width { distance } else { self.choices.up_to(width - 1) }
     }
 
     pub fn shift_amount(&mut self, ty: Type) -> Value {
         if self.choices.flip() {
-            let amount = self.constant_lanes(ty, |builder| builder.shift_distance(width(ty)).into());
+            let amount =
+                self.constant_lanes(ty, |builder| builder.shift_distance(width(ty)).into());
             return self.intern(amount);
         }
         let amount = self.variable_if(true, ty);
@@ -112,7 +115,11 @@ impl Builder<'_> {
     }
 
     /// A constant whose lanes come from `lane`, and are often all alike.
-    pub fn constant_lanes(&mut self, ty: Type, mut lane: impl FnMut(&mut Self) -> u128) -> Constant {
+    pub fn constant_lanes(
+        &mut self,
+        ty: Type,
+        mut lane: impl FnMut(&mut Self) -> u128,
+    ) -> Constant {
         if ty.is_scalar() || self.choices.chance(ODDS.splat) {
             return Constant::from_bits(ty, lane(self));
         }

@@ -1,9 +1,7 @@
 //! Atomic accesses, and the cell that a rival thread writes.
 
 use phidiff_ir::Ordering::{self, *};
-use phidiff_ir::{
-    Feature, Field, Flags, Initializer, IntPredicate, Op, Rival, RmwOp, Type, Value,
-};
+use phidiff_ir::{Feature, Field, Flags, Initializer, IntPredicate, Op, Rival, RmwOp, Type, Value};
 use strum::VariantArray;
 
 use crate::builder::Builder;
@@ -20,7 +18,11 @@ pub struct Cell {
 impl Builder<'_> {
     fn ordering(&mut self, options: &[Ordering]) -> Ordering {
         let ordering = if self.choices.flip() { self.choices.pick(options) } else { SeqCst };
-        if ordering > Monotonic || self.theme.has(Feature::RelaxedOrderings) { ordering } else { SeqCst }
+        if ordering > Monotonic || self.theme.has(Feature::RelaxedOrderings) {
+            ordering
+        } else {
+            SeqCst
+        }
     }
 
     fn atomic_type(&mut self) -> Type {
@@ -82,7 +84,11 @@ impl Builder<'_> {
             }
             _ => {
                 let cell = self.float_cell().unwrap_or_else(|| self.cell());
-                if self.choices.flip() { self.atomic_store(cell) } else { self.atomic_load(cell).map(drop) }
+                if self.choices.flip() {
+                    self.atomic_store(cell)
+                } else {
+                    self.atomic_load(cell).map(drop)
+                }
             }
         }
     }
@@ -98,7 +104,8 @@ impl Builder<'_> {
         self.theme.has(Feature::AtomicRmw).then_some(())?;
         let Cell { ptr, ty } = self.cell();
         let value = self.known(ty);
-        let (ordering, flags) = (self.ordering(&[Monotonic, Acquire, Release, AcqRel]), self.volatility());
+        let (ordering, flags) =
+            (self.ordering(&[Monotonic, Acquire, Release, AcqRel]), self.volatility());
         let old = (0..4).find_map(|_| {
             let op = self.choices.pick(RmwOp::VARIANTS);
             self.emit_with(ty, Op::AtomicRmw { op, ptr, value, ordering }, flags)
@@ -115,7 +122,13 @@ impl Builder<'_> {
         Some(())
     }
 
-    pub fn exchange(&mut self, Cell { ptr, ty }: Cell, expected: Value, new: Value, flags: Flags) -> Option<Value> {
+    pub fn exchange(
+        &mut self,
+        Cell { ptr, ty }: Cell,
+        expected: Value,
+        new: Value,
+        flags: Flags,
+    ) -> Option<Value> {
         // Before LLVM 13, the order on failure may not be the stronger.
         let failure = self.ordering(&[Monotonic, Acquire]);
         let success = match failure {
@@ -144,7 +157,8 @@ impl Builder<'_> {
             1 => {
                 let other = self.constant(cell.ty);
                 let (ptr, value) = (cell.ptr, self.select(condition, guess, other)?);
-                let (align, ordering) = (Some(self.size_of(cell.ty)), Some(self.ordering(&[Release])));
+                let (align, ordering) =
+                    (Some(self.size_of(cell.ty)), Some(self.ordering(&[Release])));
                 self.emit_void(Op::Store { value, ptr, align, ordering }, Flags::empty())?;
                 Some(guess)
             }
@@ -156,7 +170,12 @@ impl Builder<'_> {
     }
 
     /// Whether an exchange succeeded, by its flag or by a compare; and the old value.
-    pub fn exchange_outcome(&mut self, pair: Value, expected: Value, predicate: IntPredicate) -> Option<(Value, Value)> {
+    pub fn exchange_outcome(
+        &mut self,
+        pair: Value,
+        expected: Value,
+        predicate: IntPredicate,
+    ) -> Option<(Value, Value)> {
         let old = self.field(pair, Field::Value)?;
         if predicate == IntPredicate::Eq && self.choices.below(3) == 2 {
             return Some((self.field(pair, Field::Flag)?, old));

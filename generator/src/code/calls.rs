@@ -26,10 +26,12 @@ impl Builder<'_> {
     /// Types for a list of arguments, each of which `fits`.
     pub fn argument_types(&mut self, fits: fn(&Self, Type) -> bool) -> Vec<Type> {
         let is_crowded = self.choices.chance(ODDS.crowded_signature);
-        let count = self.choices.within(if is_crowded { ODDS.many_arguments } else { ODDS.few_arguments });
+        let count =
+            self.choices.within(if is_crowded { ODDS.many_arguments } else { ODDS.few_arguments });
         let common = self.some_type();
         let choose = |_| {
-            let ty = if is_crowded && self.choices.below(4) < 3 { common } else { self.some_type() };
+            let ty =
+                if is_crowded && self.choices.below(4) < 3 { common } else { self.some_type() };
             if fits(self, ty) { ty } else { self.machine_int() }
         };
         (0..count).map(choose).collect()
@@ -72,7 +74,13 @@ impl Builder<'_> {
     fn declare(&mut self, signature: Signature) -> FuncId {
         let functions = &mut self.program.module.functions;
         let name = format!("outside{}", functions.len());
-        functions.push(Function { name, linkage: Linkage::External, signature, body: None, hints: Vec::new() })
+        functions.push(Function {
+            name,
+            linkage: Linkage::External,
+            signature,
+            body: None,
+            hints: Vec::new(),
+        })
     }
 
     /// Passes `args`, which the harness must be able to take, to a new outside function.
@@ -92,7 +100,8 @@ impl Builder<'_> {
         let types = self.argument_types(Self::can_pass);
         let mut args: Vec<_> = types.into_iter().map(|ty| self.argument(ty)).collect();
         args.push(self.lively_int());
-        let mut params: Vec<_> = args.iter().map(|arg| Facts { most: None, ..*self.facts(*arg) }).collect();
+        let mut params: Vec<_> =
+            args.iter().map(|arg| Facts { most: None, ..*self.facts(*arg) }).collect();
         if self.choices.flip() {
             args.push(self.pointer(POINTEE));
             params.push(Facts { place: Some(POINTEE), ..Facts::of(Type::PTR, Variety::Partial) });
@@ -106,7 +115,12 @@ impl Builder<'_> {
         self.emit_call(callee.function, args, callee.result).map(drop)
     }
 
-    fn emit_call(&mut self, function: FuncId, args: &[Value], result: Option<Facts>) -> Option<Value> {
+    fn emit_call(
+        &mut self,
+        function: FuncId,
+        args: &[Value],
+        result: Option<Facts>,
+    ) -> Option<Value> {
         let signature = Box::new(self.program.module.functions[function].signature.clone());
         let callee = self.callee(function);
         let has_pointer = args.iter().any(|arg| self.ty(*arg).is_ptr());
@@ -126,10 +140,15 @@ impl Builder<'_> {
             return direct;
         }
         let signature = &self.program.module.functions[function].signature;
-        let has_twin = self.theme.has(Feature::OutsideCalls) && harness_can_call(self.theme.target, signature);
+        let has_twin =
+            self.theme.has(Feature::OutsideCalls) && harness_can_call(self.theme.target, signature);
         let hidden = match self.choices.below(3) {
             0 if self.theme.has(Feature::AddressInitializers) => {
-                let global = self.add_global("callee", Type::PTR.into(), Initializer::Value(address(function)));
+                let global = self.add_global(
+                    "callee",
+                    Type::PTR.into(),
+                    Initializer::Value(address(function)),
+                );
                 let cell = self.address_in(global, 0);
                 self.load_from(cell, Type::PTR, self.pointer_bytes())
             }

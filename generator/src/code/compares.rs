@@ -1,8 +1,6 @@
 //! Compares, selects and `freeze`.
 
-use phidiff_ir::{
-    CastOp, Flags, FloatPredicate, IntPredicate, Intrinsic, Op, Scalar, Type, Value,
-};
+use phidiff_ir::{CastOp, Flags, FloatPredicate, IntPredicate, Intrinsic, Op, Scalar, Type, Value};
 use strum::VariantArray;
 
 use super::FAST_FLAGS;

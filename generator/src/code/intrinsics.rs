@@ -52,7 +52,8 @@ impl Builder<'_> {
             }
             Fshl | Fshr => {
                 let low = if self.choices.flip() { source } else { self.partner(source) };
-                let amount = if self.choices.flip() { self.shift_amount(ty) } else { self.operand(ty) };
+                let amount =
+                    if self.choices.flip() { self.shift_amount(ty) } else { self.operand(ty) };
                 smallvec![source, low, amount]
             }
             SShlSat | UShlSat => smallvec![source, self.shift_amount(ty)],
@@ -76,7 +77,9 @@ impl Builder<'_> {
         let source = self.source(Type::is_float)?;
         let ty = self.ty(source);
         let mut args = match intrinsic {
-            CopySign | MinNum | MaxNum | Minimum | Maximum | Fma | FMulAdd => self.two_operands(source),
+            CopySign | MinNum | MaxNum | Minimum | Maximum | Fma | FMulAdd => {
+                self.two_operands(source)
+            }
             _ => smallvec![source],
         };
         if matches!(intrinsic, Fma | FMulAdd) {

@@ -23,7 +23,11 @@ impl Builder<'_> {
 
     pub fn load_from(&mut self, ptr: Value, ty: Type, align: u32) -> Option<Value> {
         let flags = self.volatility();
-        self.emit_with(ty, Op::Load { ptr, align: Some(align), ordering: None, promises: None }, flags)
+        self.emit_with(
+            ty,
+            Op::Load { ptr, align: Some(align), ordering: None, promises: None },
+            flags,
+        )
     }
 
     pub fn store_to(&mut self, ptr: Value, value: Value, align: u32) -> Option<()> {
@@ -40,7 +44,8 @@ impl Builder<'_> {
             _ => Contents::Integers,
         };
         let size = self.size_of(ty);
-        let is_unaligned = self.theme.has(Feature::Unaligned) && self.choices.chance(ODDS.unaligned);
+        let is_unaligned =
+            self.theme.has(Feature::Unaligned) && self.choices.chance(ODDS.unaligned);
         let claim = if is_unaligned { 1 } else { size.next_power_of_two() };
         let least = if matches!(contents, Contents::Floats(_)) { width(ty) / 8 } else { 1 };
         (self.pointer(Place::new(contents, size, claim.max(least))), claim)
@@ -48,7 +53,8 @@ impl Builder<'_> {
 
     /// A known value from memory.
     pub fn load_number(&mut self, ty: Type) -> Option<Value> {
-        (self.theme.has(Feature::Loads) && fills_bytes(ty) && self.theme.allows(ty)).then_some(())?;
+        (self.theme.has(Feature::Loads) && fills_bytes(ty) && self.theme.allows(ty))
+            .then_some(())?;
         let (ptr, align) = self.site(ty, false);
         self.load_from(ptr, ty, align)
     }
@@ -82,13 +88,16 @@ impl Builder<'_> {
 
     /// Stores to the place of this block's latest load.
     pub fn overwrite(&mut self) -> Option<()> {
-        let (ptr, loaded, align) = self.draft.insts().iter().rev().find_map(|inst| match inst.op {
-            Op::Load { ptr, align, ordering: None, .. } => Some((ptr, inst.result?, align?)),
-            _ => None,
-        })?;
+        let (ptr, loaded, align) =
+            self.draft.insts().iter().rev().find_map(|inst| match inst.op {
+                Op::Load { ptr, align, ordering: None, .. } => Some((ptr, inst.result?, align?)),
+                _ => None,
+            })?;
         let ty = self.ty(loaded);
-        let contents = if ty.is_float() { Contents::Floats(ty.element()) } else { Contents::Integers };
-        (self.facts(ptr).place?.contents == contents && self.draft.scope.contains(&ptr)).then_some(())?;
+        let contents =
+            if ty.is_float() { Contents::Floats(ty.element()) } else { Contents::Integers };
+        (self.facts(ptr).place?.contents == contents && self.draft.scope.contains(&ptr))
+            .then_some(())?;
         let value = self.find(|value, facts| {
             facts.ty == ty && facts.is_number() && !facts.is_doubtful && value != loaded
         });
@@ -107,7 +116,8 @@ impl Builder<'_> {
         };
         let (ptr, align) = self.site(ty, true);
         let old = self.load_from(ptr, ty, align)?;
-        let (lhs, rhs) = if op.is_shift() { (old, other) } else { self.choices.either_order(old, other) };
+        let (lhs, rhs) =
+            if op.is_shift() { (old, other) } else { self.choices.either_order(old, other) };
         let new = self.binary(op, lhs, rhs).filter(|new| !self.facts(*new).is_doubtful)?;
         self.store_to(ptr, new, align)
     }
@@ -138,7 +148,8 @@ impl Builder<'_> {
     pub(super) fn block_operation(&mut self) -> Option<()> {
         let (least, most) = self.choices.weighted(ODDS.block_bytes);
         let size = (self.choices.within(least..=most) as u32).min(ODDS.object_bytes);
-        let intrinsic = self.choices.pick(&[Intrinsic::Memset, Intrinsic::Memcpy, Intrinsic::Memmove]);
+        let intrinsic =
+            self.choices.pick(&[Intrinsic::Memset, Intrinsic::Memcpy, Intrinsic::Memmove]);
         self.theme.has(intrinsic.feature()).then_some(())?;
         let length = self.length(size)?;
         let destination = self.pointer(Place::new(Contents::Integers, size, 1));
@@ -146,7 +157,13 @@ impl Builder<'_> {
     }
 
     /// Fills `length` bytes, which are at most `size`, with known contents.
-    pub fn fill(&mut self, intrinsic: Intrinsic, destination: Value, length: Value, size: u32) -> Option<()> {
+    pub fn fill(
+        &mut self,
+        intrinsic: Intrinsic,
+        destination: Value,
+        length: Value,
+        size: u32,
+    ) -> Option<()> {
         let source = match intrinsic {
             Intrinsic::Memset if !self.theme.has(Feature::I8) => return None,
             Intrinsic::Memset if self.choices.flip() => self.known(Type::I8),

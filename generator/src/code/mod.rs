@@ -109,7 +109,11 @@ impl Builder<'_> {
 
     /// Now and then, one of `options`.
     pub fn poison_flags(&mut self, options: &[Flags]) -> Flags {
-        if self.choices.chance(ODDS.poison_flag) { self.choices.pick(options) } else { Flags::empty() }
+        if self.choices.chance(ODDS.poison_flag) {
+            self.choices.pick(options)
+        } else {
+            Flags::empty()
+        }
     }
 }
 

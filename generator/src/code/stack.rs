@@ -26,7 +26,8 @@ impl Builder<'_> {
             1 if size == 4 => (Type::I32.into(), None),
             _ => (MemoryType::array(Type::I32, (size / 4).into()), None),
         };
-        let object = self.emit(Type::PTR, Op::Alloca { ty: Box::new(ty), count, align: Some(align) })?;
+        let object =
+            self.emit(Type::PTR, Op::Alloca { ty: Box::new(ty), count, align: Some(align) })?;
         if !is_dynamic {
             let alloca = self.draft.insts().pop()?;
             self.prepend_to_entry(alloca);
@@ -37,7 +38,8 @@ impl Builder<'_> {
     fn initialise(&mut self, object: Value, place: Place) -> Option<Value> {
         let intrinsic = self.choices.pick(&[Intrinsic::Memset, Intrinsic::Memcpy]);
         let length = self.int(Type::I32, place.room);
-        let is_filled = place.room > 4 && self.fill(intrinsic, object, length, place.room).is_some();
+        let is_filled =
+            place.room > 4 && self.fill(intrinsic, object, length, place.room).is_some();
         let place = if is_filled {
             place
         } else {
@@ -55,7 +57,8 @@ impl Builder<'_> {
         let outer = self.draft.scope.len();
         let is_dynamic = self.theme.has(Feature::StackSave | Feature::DynamicAlloca)
             && (!self.theme.has(Feature::Lifetimes) || self.choices.flip());
-        let saved = is_dynamic.then(|| self.intrinsic(Intrinsic::StackSave, Type::PTR, &[])).flatten();
+        let saved =
+            is_dynamic.then(|| self.intrinsic(Intrinsic::StackSave, Type::PTR, &[])).flatten();
         let (object, place) = self.allocate(is_dynamic)?;
         if !is_dynamic {
             self.effect(Intrinsic::LifetimeStart, &[object], Flags::empty());
@@ -73,7 +76,8 @@ impl Builder<'_> {
     /// Reads back the stack objects that are in scope.
     pub fn read_back_stack(&mut self) {
         let (scope, objects) = (&self.draft.scope, &self.draft.stack_objects);
-        let alive: Vec<_> = objects.iter().copied().filter(|object| scope.contains(object)).collect();
+        let alive: Vec<_> =
+            objects.iter().copied().filter(|object| scope.contains(object)).collect();
         alive.into_iter().for_each(|object| _ = self.read_back(object));
     }
 

@@ -102,7 +102,11 @@ impl Builder<'_> {
     }
 
     /// The source of each of `count` lanes, mostly in an order that some instruction has.
-    fn shuffle_pattern(&mut self, lanes: usize, count: usize) -> impl Iterator<Item = usize> + use<> {
+    fn shuffle_pattern(
+        &mut self,
+        lanes: usize,
+        count: usize,
+    ) -> impl Iterator<Item = usize> + use<> {
         let (pattern, start) = (self.choices.below(12), self.choices.below(2 * lanes));
         let group = self.choices.pick(&[2, 2, 4, 8]);
         let mut noise = fastrand::Rng::with_seed(self.choices.bits(32) as u64);

@@ -86,7 +86,8 @@ impl Builder<'_> {
         match self.choices.below(6) {
             0 => self.core(Type::I1, Op::Cast { op: CastOp::Trunc, value }, Flags::empty()),
             1 if is_full => {
-                let (predicate, limit) = self.choices.pick(&[(Slt, 0), (Sgt, -1), (Sgt, 0), (Sle, 0)]);
+                let (predicate, limit) =
+                    self.choices.pick(&[(Slt, 0), (Sgt, -1), (Sgt, 0), (Sle, 0)]);
                 let limit = self.int(ty, limit);
                 self.test(predicate, value, limit)
             }
@@ -106,7 +107,9 @@ impl Builder<'_> {
         let ty = self.ty(value);
         let other = match self.choices.below(3) {
             0 => self.load_number(ty)?,
-            _ => self.find(|other, facts| other != value && facts.ty == ty && facts.is_known_int())?,
+            _ => {
+                self.find(|other, facts| other != value && facts.ty == ty && facts.is_known_int())?
+            }
         };
         let (lhs, rhs) = self.choices.either_order(value, other);
         let predicate = self.choices.pick(&ORDERS);

@@ -34,7 +34,14 @@ pub struct Graph {
 impl Graph {
     pub fn new(entry: BlockId, repeats: usize) -> Self {
         let (arrivals, tails) = (SecondaryMap::new(), SecondaryMap::new());
-        Self { arrivals, order: vec![entry], tails, has_one_way_in: SecondaryMap::new(), exits: Vec::new(), repeats }
+        Self {
+            arrivals,
+            order: vec![entry],
+            tails,
+            has_one_way_in: SecondaryMap::new(),
+            exits: Vec::new(),
+            repeats,
+        }
     }
 
     pub fn take_arrivals(&mut self, block: BlockId) -> Vec<Edge> {
@@ -54,7 +61,11 @@ impl Builder<'_> {
     /// Ends the current block, and hands `count` to the counters of its targets.
     pub fn terminate_counting(&mut self, terminator: Terminator, count: Option<Value>) {
         let draft = &mut self.draft;
-        terminator.operand().into_iter().chain(count).for_each(|value| draft.facts[value].is_used = true);
+        terminator
+            .operand()
+            .into_iter()
+            .chain(count)
+            .for_each(|value| draft.facts[value].is_used = true);
         for target in terminator.targets() {
             let arrivals = &mut draft.graph.arrivals[target];
             if arrivals.last().is_none_or(|edge| edge.from != draft.block) {
@@ -74,7 +85,8 @@ impl Builder<'_> {
     pub fn arrive(&mut self, block: BlockId, limit: usize) -> Vec<Edge> {
         let edges = self.draft.graph.take_arrivals(block);
         let first = edges.first().map_or(&[][..], |edge| &edge.scope);
-        let shared = |edge: &Edge| first.iter().zip(&edge.scope).take_while(|(a, b)| a == b).count();
+        let shared =
+            |edge: &Edge| first.iter().zip(&edge.scope).take_while(|(a, b)| a == b).count();
         let common = edges.iter().skip(1).map(shared).fold(first.len().min(limit), usize::min);
         self.draft.scope.clear();
         self.draft.scope.extend(&first[..common]);
@@ -123,7 +135,8 @@ impl Builder<'_> {
         }
         let placed = order.iter().map(|block| {
             let mut block = std::mem::take(&mut blocks[*block]);
-            let sources = block.phis.iter_mut().flat_map(|phi| &mut phi.incoming).map(|(from, _)| from);
+            let sources =
+                block.phis.iter_mut().flat_map(|phi| &mut phi.incoming).map(|(from, _)| from);
             sources.chain(block.terminator.targets_mut()).for_each(|id| *id = renamed[id.index()]);
             block
         });

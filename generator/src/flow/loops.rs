@@ -86,11 +86,21 @@ impl Builder<'_> {
     }
 
     /// Branches to `more` while `value` has not reached the limit.
-    fn count_test(&mut self, count: &Count, value: Value, more: BlockId, exit: BlockId) -> Terminator {
+    fn count_test(
+        &mut self,
+        count: &Count,
+        value: Value,
+        more: BlockId,
+        exit: BlockId,
+    ) -> Terminator {
         let tests: &[_] = match (count.most, count.step > 0) {
             (None, _) => &[(Ne, true), (Eq, false)],
-            (_, true) => &[(Ne, true), (Eq, false), (Slt, true), (Ult, true), (Sge, false), (Uge, false)],
-            (_, false) => &[(Ne, true), (Eq, false), (Sgt, true), (Ugt, true), (Sle, false), (Ule, false)],
+            (_, true) => {
+                &[(Ne, true), (Eq, false), (Slt, true), (Ult, true), (Sge, false), (Uge, false)]
+            }
+            (_, false) => {
+                &[(Ne, true), (Eq, false), (Sgt, true), (Ugt, true), (Sle, false), (Ule, false)]
+            }
         };
         let (predicate, when) = self.choices.pick(tests);
         branch(self.test(predicate, value, count.limit), when, more, exit)
@@ -98,9 +108,11 @@ impl Builder<'_> {
 
     fn next_count(&mut self, count: &Count, counter: Value) -> Value {
         let ty = self.ty(counter);
-        let (op, step) = self.choices.pick(&[(BinaryOp::Add, count.step), (BinaryOp::Sub, -count.step)]);
+        let (op, step) =
+            self.choices.pick(&[(BinaryOp::Add, count.step), (BinaryOp::Sub, -count.step)]);
         let holds = if step > 0 { Flags::NSW | Flags::NUW } else { Flags::NSW };
-        let flags = if count.most.is_some() && self.choices.flip() { holds } else { Flags::empty() };
+        let flags =
+            if count.most.is_some() && self.choices.flip() { holds } else { Flags::empty() };
         let op = Op::Binary { op, lhs: counter, rhs: self.int(ty, step) };
         let next = self.emit_with(ty, op, flags).unwrap_or(counter);
         self.facts_mut(next).most = count.most;
@@ -115,14 +127,17 @@ impl Builder<'_> {
         let repeats = self.begin_repeats(trips)?;
         let count = self.choose_count(trips as u32);
         let ty = self.ty(count.start);
-        let cell = (in_memory && width(ty).is_multiple_of(8)).then(|| self.result_slot(self.size_of(ty)));
+        let cell =
+            (in_memory && width(ty).is_multiple_of(8)).then(|| self.result_slot(self.size_of(ty)));
         let cell = cell.filter(|(cell, align)| self.store_to(*cell, count.start, *align).is_some());
         if cell.is_none() && !self.theme.has(Feature::Phis) {
             self.draft.graph.repeats = repeats;
             return None;
         }
         let header = self.begin_loop(cell.is_none().then_some(count.start));
-        let counter = header.counter.or_else(|| cell.and_then(|(cell, align)| self.load_from(cell, ty, align)))?;
+        let counter = header
+            .counter
+            .or_else(|| cell.and_then(|(cell, align)| self.load_from(cell, ty, align)))?;
         self.facts_mut(counter).most = count.most;
         let (exit, tests_first) = (self.new_block(), self.choices.below(3) == 2);
         if tests_first {
@@ -208,19 +223,27 @@ impl Builder<'_> {
         let (block, exit) = (self.new_block(), self.new_block());
         let (op, operand) = (self.total_op(cell.ty), self.known(cell.ty));
         self.terminate_counting(Terminator::Jump(block), Some(guess));
-        let header = if is_weak { self.open_bare_header(block) } else { self.open_header(block, usize::MAX) };
+        let header = if is_weak {
+            self.open_bare_header(block)
+        } else {
+            self.open_header(block, usize::MAX)
+        };
         let expected = header.counter?;
         self.avoid_self_loop(block);
         self.advance(&header);
         let new = self.binary(op, expected, operand).unwrap_or(operand);
         self.begin_tail();
-        let pair = self.exchange(cell, expected, new, if is_weak { Flags::WEAK } else { Flags::empty() })?;
+        let pair =
+            self.exchange(cell, expected, new, if is_weak { Flags::WEAK } else { Flags::empty() })?;
         let predicate = self.choices.pick(&[Eq, Eq, Ne]);
         let (outcome, old) = match is_weak {
             true => (self.field(pair, Field::Flag)?, self.field(pair, Field::Value)?),
             false => self.exchange_outcome(pair, expected, predicate)?,
         };
-        self.terminate_counting(branch(outcome, is_weak || predicate == Eq, exit, block), Some(old));
+        self.terminate_counting(
+            branch(outcome, is_weak || predicate == Eq, exit, block),
+            Some(old),
+        );
         self.end_loop(&header, exit, repeats);
         Some(())
     }

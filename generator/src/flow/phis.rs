@@ -60,10 +60,15 @@ impl Builder<'_> {
             }),
         };
         let mut facts = model.unwrap_or_else(|| Facts::of(self.some_type(), Variety::Partial));
-        let odds = if self.theme.is_kernel() { ODDS.undefined_kernel_phi } else { ODDS.undefined_phi };
+        let odds =
+            if self.theme.is_kernel() { ODDS.undefined_kernel_phi } else { ODDS.undefined_phi };
         match &mut facts.place {
-            Some(place) => *place = Place::new(place.contents, place.room.min(16), place.align.min(16)),
-            None => facts.is_doubtful |= self.theme.has(Feature::Undef) && self.choices.chance(odds),
+            Some(place) => {
+                *place = Place::new(place.contents, place.room.min(16), place.align.min(16))
+            }
+            None => {
+                facts.is_doubtful |= self.theme.has(Feature::Undef) && self.choices.chance(odds)
+            }
         }
         self.can_merge(facts.ty).then_some(facts)
     }
@@ -97,7 +102,8 @@ impl Builder<'_> {
     }
 
     fn add_chosen_phi(&mut self, edges: &mut [Edge], facts: Facts) -> Value {
-        let incoming = edges.iter_mut().map(|edge| (edge.from, self.phi_operand(edge, &facts, &[])));
+        let incoming =
+            edges.iter_mut().map(|edge| (edge.from, self.phi_operand(edge, &facts, &[])));
         let incoming = incoming.collect();
         self.add_phi(facts, incoming)
     }
@@ -166,7 +172,8 @@ impl Builder<'_> {
 
     /// Gives the header's phis their operands on the back edges.
     pub(super) fn close_header(&mut self, header: &Header) {
-        let phis: SmallVec<[Value; 8]> = header.counter.iter().chain(&header.carried).copied().collect();
+        let phis: SmallVec<[Value; 8]> =
+            header.counter.iter().chain(&header.carried).copied().collect();
         let has_siblings = self.theme.has(Feature::SiblingPhis);
         let barred: &[Value] = if has_siblings { &[] } else { &phis };
         for mut edge in self.draft.graph.take_arrivals(header.block) {
@@ -174,13 +181,17 @@ impl Builder<'_> {
             for (position, &phi) in phis.iter().enumerate() {
                 let fixed = match edge.count {
                     Some(count) if Some(phi) == header.counter => Some(count),
-                    _ if is_permuted => self.sibling(header, phi).filter(|value| edge.scope.contains(value)),
+                    _ if is_permuted => {
+                        self.sibling(header, phi).filter(|value| edge.scope.contains(value))
+                    }
                     _ => None,
                 };
                 let facts = *self.facts(phi);
                 let value = fixed.unwrap_or_else(|| self.phi_operand(&mut edge, &facts, barred));
                 self.facts_mut(value).is_used = true;
-                self.draft.body.blocks[header.block].phis[position].incoming.push((edge.from, value));
+                self.draft.body.blocks[header.block].phis[position]
+                    .incoming
+                    .push((edge.from, value));
             }
         }
     }

@@ -26,7 +26,8 @@ impl Builder<'_> {
         let ty = if self.choices.flip() { self.machine_int() } else { ty.unwrap_or(Type::I32) };
         let source = self.convert(source, ty).unwrap_or(source);
         let ty = self.ty(source);
-        let mask = self.choices.pick(ODDS.selector_masks).max((least + 1).next_power_of_two() as u32 - 1);
+        let mask =
+            self.choices.pick(ODDS.selector_masks).max((least + 1).next_power_of_two() as u32 - 1);
         let mut value = self.confine(source, mask);
         let mut stride = 1;
         if self.choices.below(5) >= 3 {
@@ -47,7 +48,9 @@ impl Builder<'_> {
         if base != 0 {
             value = self.adjust(BinaryOp::Add, value, base as i128);
         }
-        let pattern = |step: u32| u128::from(step).wrapping_mul(stride).wrapping_add(base) & low_bits(width(ty));
+        let pattern = |step: u32| {
+            u128::from(step).wrapping_mul(stride).wrapping_add(base) & low_bits(width(ty))
+        };
         Selector { value, range: (0..=mask).map(pattern).collect() }
     }
 
@@ -69,10 +72,12 @@ impl Builder<'_> {
         self.begin_tail();
         let Selector { value, mut range } = self.selector(targets.len());
         let has_multi_edges = self.theme.has(Feature::MultiEdges);
-        let is_total = has_multi_edges && self.theme.has(Feature::Unreachable) && self.choices.below(8) == 7;
+        let is_total =
+            has_multi_edges && self.theme.has(Feature::Unreachable) && self.choices.below(8) == 7;
         let mut left_out = Vec::new();
         if !is_total {
-            for _ in 0..self.choices.within(1..=(range.len() / 3).min(range.len() - targets.len())) {
+            for _ in 0..self.choices.within(1..=(range.len() / 3).min(range.len() - targets.len()))
+            {
                 let anywhere = self.choices.below(range.len());
                 left_out.push(range.remove(self.choices.pick(&[0, range.len() - 1, anywhere])));
             }
@@ -107,13 +112,18 @@ impl Builder<'_> {
             labels.push(self.choices.pick(all));
         }
         // Neighbours that share a label are lowered as a range.
-        if self.choices.below(4) == 3 { labels.sort() } else { self.choices.shuffle(&mut labels) }
+        if self.choices.below(4) == 3 {
+            labels.sort()
+        } else {
+            self.choices.shuffle(&mut labels)
+        }
         labels
     }
 
     pub(super) fn switch(&mut self, size: usize) {
         let join = self.new_block();
-        let arms: SmallVec<[BlockId; 6]> = (0..self.choices.within(ODDS.arms)).map(|_| self.new_block()).collect();
+        let arms: SmallVec<[BlockId; 6]> =
+            (0..self.choices.within(ODDS.arms)).map(|_| self.new_block()).collect();
         let mut targets = arms.clone();
         if self.choices.flip() {
             targets.push(join);
@@ -127,7 +137,8 @@ impl Builder<'_> {
     /// either read from a table of operations, or a state that each arm moves forwards.
     pub(super) fn dispatch_loop(&mut self, size: usize) -> Option<()> {
         let arms = self.choices.within(ODDS.dispatch_arms);
-        let is_table = self.theme.has(Feature::Loads | Feature::I8 | Feature::Gep) && self.choices.below(3) < 2;
+        let is_table = self.theme.has(Feature::Loads | Feature::I8 | Feature::Gep)
+            && self.choices.below(3) < 2;
         let trips = if is_table { arms + 3 } else { arms };
         let repeats = self.begin_repeats(trips)?;
         let (block, exit) = (self.new_block(), self.new_block());
@@ -137,7 +148,10 @@ impl Builder<'_> {
         let header = self.open_header(block, usize::MAX);
         let counter = header.counter?;
         let (value, next) = match is_table {
-            true => (self.fetch_operation(counter, arms, trips)?, Some(self.adjust(BinaryOp::Add, counter, 1))),
+            true => (
+                self.fetch_operation(counter, arms, trips)?,
+                Some(self.adjust(BinaryOp::Add, counter, 1)),
+            ),
             false => (counter, None),
         };
         let targets: Vec<_> = (0..arms).map(|_| self.new_block()).collect();

@@ -46,9 +46,12 @@ impl Builder<'_> {
             };
             let size = self.choices.within(0..=size / count);
             self.sequence(size);
-            let header = back_edge.and_then(|target| headers.iter().find(|header| header.block == row[target]));
+            let header = back_edge
+                .and_then(|target| headers.iter().find(|header| header.block == row[target]));
             match header.zip(fuel) {
-                Some((header, fuel)) => self.go_back(header, row[node + 1], fuel, node + 1 == count),
+                Some((header, fuel)) => {
+                    self.go_back(header, row[node + 1], fuel, node + 1 == count)
+                }
                 None => self.go_forwards(&row[node + 1..], fuel),
             }
         }
@@ -86,7 +89,8 @@ impl Builder<'_> {
         self.advance(header);
         self.begin_tail();
         let left = self.adjust(BinaryOp::Add, fuel, -1);
-        let (predicate, when) = self.choices.pick(&[(IntPredicate::Sgt, true), (IntPredicate::Sle, false)]);
+        let (predicate, when) =
+            self.choices.pick(&[(IntPredicate::Sgt, true), (IntPredicate::Sle, false)]);
         let zero = self.int(self.ty(fuel), 0);
         let mut condition = self.test(predicate, left, zero);
         if !is_last {

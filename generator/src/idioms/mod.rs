@@ -68,12 +68,20 @@ impl Builder<'_> {
             self.choices.pick(&[width(ty) / 2, width(ty) / 2, width(ty) / 2, 8, 16])
         };
         let fits = |bits: &u32| ty.is_float() || *bits < width(ty);
-        let mut types = [bits, 32, 16, 8].into_iter().filter(fits).map(|bits| ty.with_element(Scalar::Int(bits as u8)));
+        let mut types = [bits, 32, 16, 8]
+            .into_iter()
+            .filter(fits)
+            .map(|bits| ty.with_element(Scalar::Int(bits as u8)));
         types.find(|ty| self.theme.allows(*ty)).unwrap_or(ty.with_element(Scalar::I1))
     }
 
     /// The value of a node. A constant takes the type `context`.
-    fn instantiate(&mut self, instance: &mut Instance, node: usize, context: Type) -> Option<Value> {
+    fn instantiate(
+        &mut self,
+        instance: &mut Instance,
+        node: usize,
+        context: Type,
+    ) -> Option<Value> {
         if let Some(value) = instance.values[node] {
             let is_missed = self.choices.chance(ODDS.near_miss);
             return Some(if is_missed { self.partner(value) } else { value });
@@ -114,7 +122,8 @@ impl Builder<'_> {
             Node::Number(name @ (Number::C | Number::D | Number::NotC)) => {
                 let slot = &mut instance.constants[usize::from(name == Number::D)];
                 let constant = slot.take().filter(|constant| constant.ty == ty);
-                let mut constant = slot.insert(constant.unwrap_or_else(|| self.choose_constant(ty))).clone();
+                let mut constant =
+                    slot.insert(constant.unwrap_or_else(|| self.choose_constant(ty))).clone();
                 for lane in &mut constant.lanes {
                     *lane = match (name, *lane) {
                         (Number::NotC, Lane::Bits(bits)) => Lane::Bits(!bits & low_bits(width(ty))),
@@ -137,7 +146,9 @@ impl Builder<'_> {
             Node::Number(Number::NarrowMin) => narrow_sign.wrapping_neg(),
             Node::Number(Number::NarrowMax) => narrow_sign - 1,
             Node::Number(Number::NarrowMask) => 2 * narrow_sign - 1,
-            Node::Number(Number::Nan) | Node::Variable(_) | Node::Apply(..) => float_bits(ty.element(), f64::NAN),
+            Node::Number(Number::Nan) | Node::Variable(_) | Node::Apply(..) => {
+                float_bits(ty.element(), f64::NAN)
+            }
         };
         Constant::from_bits(ty, bits)
     }
@@ -156,12 +167,19 @@ impl Builder<'_> {
         }
     }
 
-    fn apply(&mut self, instance: &mut Instance, operation: Operation, nodes: &[usize]) -> Option<Value> {
-        let is_constant = |node: usize| matches!(instance.nodes[node], Node::Literal(_) | Node::Number(_));
+    fn apply(
+        &mut self,
+        instance: &mut Instance,
+        operation: Operation,
+        nodes: &[usize],
+    ) -> Option<Value> {
+        let is_constant =
+            |node: usize| matches!(instance.nodes[node], Node::Literal(_) | Node::Number(_));
         // Constants come last, as they take their type from the other operands.
         let mut order: SmallVec<[usize; 3]> = (0..nodes.len()).collect();
         order.sort_by_key(|position| is_constant(nodes[*position]));
-        let (mut args, mut ty) = (SmallVec::<[Option<Value>; 3]>::from_elem(None, nodes.len()), instance.ty);
+        let (mut args, mut ty) =
+            (SmallVec::<[Option<Value>; 3]>::from_elem(None, nodes.len()), instance.ty);
         for position in order {
             let value = self.instantiate(instance, nodes[position], ty)?;
             args[position] = Some(value);
@@ -172,8 +190,10 @@ impl Builder<'_> {
         let mut args: SmallVec<[Value; 4]> = args.into_iter().flatten().collect();
         let alike = &args[usize::from(operation == Operation::Select)..];
         alike.iter().all(|arg| self.ty(*arg) == ty).then_some(())?;
-        let operation = if self.choices.chance(ODDS.near_miss) { self.neighbour(operation) } else { operation };
-        let commutes = matches!(operation, Operation::Binary(Add | Mul | And | Or | Xor | FAdd | FMul));
+        let operation =
+            if self.choices.chance(ODDS.near_miss) { self.neighbour(operation) } else { operation };
+        let commutes =
+            matches!(operation, Operation::Binary(Add | Mul | And | Or | Xor | FAdd | FMul));
         if let [.., lhs, rhs] = &mut args[..]
             && (commutes || self.choices.chance(ODDS.near_miss))
         {
@@ -186,9 +206,13 @@ impl Builder<'_> {
     fn neighbour(&mut self, operation: Operation) -> Operation {
         use Operation::*;
         match operation {
-            Binary(Add | Sub | And | Or | Xor) => Binary(self.choices.pick(&[Add, Sub, And, Or, Xor])),
+            Binary(Add | Sub | And | Or | Xor) => {
+                Binary(self.choices.pick(&[Add, Sub, And, Or, Xor]))
+            }
             Binary(Shl | LShr | AShr) => Binary(self.choices.pick(&[Shl, LShr, AShr])),
-            Binary(UDiv | SDiv | URem | SRem) => Binary(self.choices.pick(&[UDiv, SDiv, URem, SRem])),
+            Binary(UDiv | SDiv | URem | SRem) => {
+                Binary(self.choices.pick(&[UDiv, SDiv, URem, SRem]))
+            }
             Binary(FAdd | FSub | FMul) => Binary(self.choices.pick(&[FAdd, FSub, FMul])),
             Cast(CastOp::ZExt) => Cast(CastOp::SExt),
             Cast(CastOp::SExt) => Cast(CastOp::ZExt),
@@ -196,24 +220,40 @@ impl Builder<'_> {
             Cast(CastOp::FpToSi) => Cast(CastOp::FpToUi),
             ICmp(_) => ICmp(self.choices.pick(IntPredicate::VARIANTS)),
             FCmp(_) => FCmp(self.choices.pick(FloatPredicate::VARIANTS)),
-            Intrinsic(SMin | SMax | UMin | UMax) => Intrinsic(self.choices.pick(&[SMin, SMax, UMin, UMax])),
+            Intrinsic(SMin | SMax | UMin | UMax) => {
+                Intrinsic(self.choices.pick(&[SMin, SMax, UMin, UMax]))
+            }
             Intrinsic(Ctlz | Cttz | Ctpop) => Intrinsic(self.choices.pick(&[Ctlz, Cttz, Ctpop])),
             Intrinsic(Fshl) => Intrinsic(Fshr),
-            Intrinsic(Floor) => Intrinsic(self.choices.pick(&[Ceil, Trunc, Round, RoundEven, Rint])),
+            Intrinsic(Floor) => {
+                Intrinsic(self.choices.pick(&[Ceil, Trunc, Round, RoundEven, Rint]))
+            }
             other => other,
         }
     }
 
     /// Emits one operation on operands of type `ty`.
-    fn operate(&mut self, instance: &Instance, operation: Operation, ty: Type, args: SmallVec<[Value; 4]>) -> Option<Value> {
+    fn operate(
+        &mut self,
+        instance: &Instance,
+        operation: Operation,
+        ty: Type,
+        args: SmallVec<[Value; 4]>,
+    ) -> Option<Value> {
         let truth = ty.with_element(Scalar::I1);
         match (operation, &args[..]) {
-            (Operation::Binary(op), &[lhs, rhs]) => {
-                (!op.is_division() || self.is_safe_divisor(rhs)).then(|| self.flagged(op, lhs, rhs))?
+            (Operation::Binary(op), &[lhs, rhs]) => (!op.is_division()
+                || self.is_safe_divisor(rhs))
+            .then(|| self.flagged(op, lhs, rhs))?,
+            (Operation::ICmp(predicate), &[lhs, rhs]) => {
+                self.emit(truth, Op::ICmp { predicate, lhs, rhs })
             }
-            (Operation::ICmp(predicate), &[lhs, rhs]) => self.emit(truth, Op::ICmp { predicate, lhs, rhs }),
-            (Operation::FCmp(predicate), &[lhs, rhs]) => self.emit(truth, Op::FCmp { predicate, lhs, rhs }),
-            (Operation::Select, &[condition, if_true, if_false]) => self.select(condition, if_true, if_false),
+            (Operation::FCmp(predicate), &[lhs, rhs]) => {
+                self.emit(truth, Op::FCmp { predicate, lhs, rhs })
+            }
+            (Operation::Select, &[condition, if_true, if_false]) => {
+                self.select(condition, if_true, if_false)
+            }
             (Operation::FNeg, &[value]) => self.emit(ty, Op::FNeg(value)),
             (Operation::Freeze, &[value]) => self.emit(ty, Op::Freeze(value)),
             (Operation::Cast(op), &[value]) => self.cast(op, value, instance.cast_type(op, ty)?),
@@ -231,7 +271,10 @@ impl Builder<'_> {
     fn is_safe_divisor(&self, divisor: Value) -> bool {
         self.draft.body.as_constant(divisor).is_some_and(|constant| {
             let minus_one = low_bits(width(constant.ty));
-            constant.lanes.iter().all(|lane| matches!(*lane, Lane::Bits(bits) if bits != 0 && bits != minus_one))
+            constant
+                .lanes
+                .iter()
+                .all(|lane| matches!(*lane, Lane::Bits(bits) if bits != 0 && bits != minus_one))
         })
     }
 }

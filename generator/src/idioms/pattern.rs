@@ -85,7 +85,11 @@ impl Pattern {
         words.next().is_none().then_some(pattern)
     }
 
-    fn parse_node<'a>(&mut self, first: &str, words: &mut impl Iterator<Item = &'a str>) -> Option<usize> {
+    fn parse_node<'a>(
+        &mut self,
+        first: &str,
+        words: &mut impl Iterator<Item = &'a str>,
+    ) -> Option<usize> {
         let node = if first == "(" {
             let (operation, mut operands) = (parse_operation(words.next()?)?, Vec::new());
             loop {

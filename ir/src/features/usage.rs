@@ -3,9 +3,9 @@
 use super::Feature::{self, *};
 use super::FeatureSet;
 use crate::{
-    BinaryOp, Block, BlockId, Body, Case, CastOp, Cfg, Constant, Convention, Dominators, Flags, Function, Global,
-    Initializer, Inst, Intrinsic, Lane, MemoryType, Module, Op, Ordering, Phi, RmwOp, Scalar,
-    Signature, Terminator, Type, Value,
+    BinaryOp, Block, BlockId, Body, Case, CastOp, Cfg, Constant, Convention, Dominators, Flags,
+    Function, Global, Initializer, Inst, Intrinsic, Lane, MemoryType, Module, Op, Ordering, Phi,
+    RmwOp, Scalar, Signature, Terminator, Type, Value,
 };
 
 fn when(condition: bool, feature: Feature) -> FeatureSet {
@@ -142,10 +142,14 @@ impl Body {
     fn graph_features(&self) -> FeatureSet {
         let cfg = Cfg::new(self);
         let dominators = Dominators::new(&cfg);
-        let edges = self.blocks.keys().flat_map(|from| cfg.successors(from).iter().map(move |to| (from, *to)));
+        let edges = self
+            .blocks
+            .keys()
+            .flat_map(|from| cfg.successors(from).iter().map(move |to| (from, *to)));
         let back_edges = edges.filter(|(from, to)| cfg.is_back_edge(*from, *to));
-        union(back_edges.map(|(from, to)| when(!dominators.dominates(to, from), Irreducible) | Loops))
-            | when(self.blocks.keys().any(|block| !cfg.is_reachable(block)), Unreachable)
+        union(
+            back_edges.map(|(from, to)| when(!dominators.dominates(to, from), Irreducible) | Loops),
+        ) | when(self.blocks.keys().any(|block| !cfg.is_reachable(block)), Unreachable)
             | when(self.blocks.len() > 1, Branches)
     }
 
