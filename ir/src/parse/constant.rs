@@ -121,7 +121,9 @@ impl Parser<'_> {
 
     fn hex_float(&self, spelling: &str, ty: Scalar) -> Option<u128> {
         let digits = spelling.strip_prefix("0x")?;
-        let bits = u64::from_str_radix(digits, 16).ok()?;
+        // Old LLVM dropped the digits that did not fit.
+        let spare = if self.in_header { 0 } else { digits.len().saturating_sub(16) };
+        let bits = u64::from_str_radix(&digits[spare..], 16).ok()?;
         if ty == Scalar::Double || (self.in_header && digits.len() == 8) {
             Some(bits.into())
         } else {
