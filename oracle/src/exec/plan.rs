@@ -112,7 +112,8 @@ impl<'a> Planner<'a> {
 #[derive(Clone, Copy)]
 struct Frame {
     stack_pointer: u64,
-    /// The caller's own bytes, between the arguments and the values passed by address.
+    /// The caller's own bytes, between the arguments and the values passed by address. Of those,
+    /// the result comes first.
     watched: (u64, u64),
 }
 
@@ -133,10 +134,11 @@ impl CallScript<'_> {
         let mut lend = |script: &mut Self, placement: Placement| {
             if let Placement::Behind { pointer, .. } = placement {
                 script.write(pointer, script.isa.word_bits(), next_pointee);
-                script.steps.push(Step::Follow(pointer));
+                script.steps.push(Step::Point(next_pointee as u32));
                 next_pointee += POINTEE_BYTES;
             }
         };
+        layout.result.into_iter().for_each(|result| lend(self, result));
         for ((arg, param), placement) in call.args.iter().zip(&signature.params).zip(&layout.params)
         {
             lend(self, *placement);
@@ -153,8 +155,7 @@ impl CallScript<'_> {
                 self.give(param, *placement, index, bits);
             }
         }
-        // This comes last, so that the result is later found behind it.
-        layout.result.into_iter().for_each(|result| lend(self, result));
+
         Ok(frame)
     }
 
@@ -224,6 +225,7 @@ impl CallScript<'_> {
         if let (Some(value), Some(param), Some(placement)) =
             (result, &signature.result, layout.result)
         {
+            self.steps.push(Step::Point(frame.watched.1 as u32));
             self.demand(param, placement, value, None);
         }
         self.steps.push(Step::Snapshot);

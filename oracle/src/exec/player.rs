@@ -90,6 +90,7 @@ impl<P: Processor> Player<'_, P> {
                 self.start(noise, entry.into(), stack_pointer.into(), budget)?;
             }
             Step::Write { slot, bits, value } => self.write(slot, bits.into(), value)?,
+            Step::Point(address) => self.run.pointee = address.into(),
             Step::Follow(slot) => self.follow(slot)?,
             Step::RunTo { exit } => {
                 self.run()?;

@@ -13,7 +13,9 @@ pub enum Step {
     Start { noise: Noise, entry: u32, stack_pointer: u32, budget: u64 },
     /// Sets the low `bits` bits of a slot, and leaves the noise above them.
     Write { slot: Slot, bits: u8, value: u64 },
-    /// Makes [`Slot::Pointee`] relative to the address that this slot holds.
+    /// Makes [`Slot::Pointee`] relative to this address.
+    Point(u32),
+    /// Makes it relative to the address that this slot holds.
     Follow(Slot),
     /// Runs, serving library calls, until the code reaches the harness. It must do so at `exit`.
     RunTo { exit: u32 },

@@ -83,6 +83,18 @@ fn an_outside_call_may_be_a_tail_jump_that_reuses_argument_slots() {
 }
 
 #[test]
+fn a_result_passed_by_address_is_found_after_an_argument_that_was() {
+    let text = "
+        ; call: @f(<4 x i32> undef)
+        declare void @out(<4 x i32>)
+        define <4 x i32> @f(<4 x i32> %v) {
+          call void @out(<4 x i32> %v)
+          ret <4 x i32> <i32 1, i32 2, i32 3, i32 4>
+        }";
+    assert_agrees(Riscv64, "", text);
+}
+
+#[test]
 fn subzero_passes_a_fourth_vector_in_a_register() {
     let text = "
         ; call: @f(<4 x i32> undef, <4 x i32> undef, <4 x i32> undef, <4 x i32> zeroinitializer)
