@@ -136,8 +136,20 @@ pub struct Blame {
     pub pass: String,
     /// Flags that switch that pass off in any program when added to the configuration.
     pub workaround: Option<String>,
-    /// Whether the workaround acts on just this bug's programs, so that the blame identifies the bug.
-    pub exact: bool,
+    pub scope: BlameScope,
+}
+
+/// How much of the compiler a blame names. The wider that is, the more the shape of the reduced
+/// case must tell one bug from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BlameScope {
+    /// One broken rule. The workaround acts on just this bug's programs.
+    Rule,
+    /// One optimisation.
+    Pass,
+    /// A whole stage, such as an instruction selector.
+    Stage,
 }
 
 /// A file that goes with a finding.

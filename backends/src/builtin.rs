@@ -7,7 +7,7 @@ use phidiff_ir::{FeatureSet, Module, Target};
 use phidiff_oracle::{Abi, Code, CodeSymbol, Place, Relocation, Section, SectionKind, elf};
 
 use crate::panics::catch;
-use crate::{Backend, BackendError, BackendSpec, Blame, Compiled, Program};
+use crate::{Backend, BackendError, BackendSpec, Blame, BlameScope, Compiled, Program};
 
 /// The optimisations that change what the code does, each before those that give it its chances.
 /// Those that only move values between registers and slots are left to the checkers: switching one
@@ -106,7 +106,7 @@ impl Backend for Builtin {
 fn blame_by_checkers(module: &Module, options: &Options) -> Option<Blame> {
     let violation = catch(|| compiler::audit(module, options)).ok()?.ok()?.iter().next()?;
     let pass = format!("{} ({violation})", violation.pass());
-    Some(Blame { pass, workaround: Some(format!("--reject={violation}")), exact: true })
+    Some(Blame { pass, workaround: Some(format!("--reject={violation}")), scope: BlameScope::Rule })
 }
 
 fn blame_by_switching(
@@ -122,7 +122,7 @@ fn blame_by_switching(
     Some(Blame {
         pass: pass.to_string(),
         workaround: Some(format!("--disable={pass}")),
-        exact: false,
+        scope: BlameScope::Pass,
     })
 }
 

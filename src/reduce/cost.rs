@@ -2,8 +2,9 @@
 //! ends.
 
 use phidiff_ir::{
-    BinaryOp, Body, Case, Constant, Convention, Function, Global, Initializer, Inst, IntPredicate,
-    Lane, Linkage, Op, Ordering, Param, RmwOp, Scalar, Target, Terminator, Type, Value, ValueData,
+    BinaryOp, Body, Case, CastOp, Constant, Convention, Function, Global, Initializer, Inst,
+    IntPredicate, Lane, Linkage, Op, Ordering, Param, RmwOp, Scalar, Target, Terminator, Type,
+    Value, ValueData,
 };
 
 /// Compared field by field.
@@ -67,7 +68,10 @@ impl Cost {
         inst.op.for_each_operand(|operand| self.shape += ty(body.ty(operand)));
         self.detail += u64::from(inst.flags.bits().count_ones());
         self.detail += match &inst.op {
-            Op::Load { promises, .. } => u64::from(promises.is_some()),
+            Op::Load { promises, align, .. } => {
+                u64::from(promises.is_some()) + u64::from(align.is_some())
+            }
+            Op::Store { align, .. } => align.is_some().into(),
             Op::Call { signature, .. } => {
                 signature.params.iter().chain(&signature.result).map(param).sum()
             }
@@ -103,6 +107,7 @@ fn operation(body: &Body, op: &Op) -> u64 {
         Op::Call { callee, .. } => 8 + u64::from(body.as_function(*callee).is_none()),
         Op::AtomicRmw { op, .. } => 10 + u64::from(*op != RmwOp::Add),
         Op::CmpXchg { .. } | Op::Intrinsic { .. } => 12,
+        Op::Cast { op: CastOp::ZExt, .. } => 4,
         _ => 5,
     }
 }

@@ -16,14 +16,13 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use cost::Cost;
-pub(crate) use draft::Draft;
-use draft::Edit;
+use draft::{Draft, Edit};
 use passes::PASSES;
 use phidiff_backends::BackendError;
 use phidiff_ir::{Case, Target, verify};
 use phidiff_oracle::{Interpreter, Reference};
 use rustc_hash::FxHashSet;
-pub(crate) use survey::Survey;
+use survey::Survey;
 
 use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
 
@@ -56,7 +55,7 @@ pub fn reduce(
 }
 
 /// Interprets a changed case, if it is valid and each of its calls ends within `step_limit`.
-pub(crate) fn judge(case: &Case, target: Target, step_limit: Option<u64>) -> Option<Reference<'_>> {
+fn judge(case: &Case, target: Target, step_limit: Option<u64>) -> Option<Reference<'_>> {
     verify(&case.module).ok()?;
     let mut interpreter = Interpreter::new(&case.module, target).ok()?;
     interpreter.set_noise(case.noise);

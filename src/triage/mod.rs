@@ -1,81 +1,24 @@
 //! Turns failures into bugs, one for each cause.
+//!
+//! [`recognise`] is cheap, and gives a failure to a known bug. [`diagnose`] reduces one that is left
+//! over and describes its bug. `docs/reduction.md` has the rules.
 
+mod bug;
 mod recognition;
+mod rewrite;
 mod traits;
 
 use std::sync::atomic::AtomicBool;
 
-use phidiff_backends::{BackendError, Blame};
-use phidiff_ir::{Case, Feature};
-use phidiff_oracle::{Aspect, Reference};
+pub use bug::{Bug, Evidence};
+use phidiff_backends::BackendError;
+use phidiff_ir::Case;
+use phidiff_oracle::Reference;
 use recognition::Hypothesis;
 pub use recognition::recognise;
-use serde::{Deserialize, Serialize};
-use traits::Trait;
 
 use crate::reduce::reduce;
-use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
-
-/// One cause of failures.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Bug {
-    /// The kind and a hash of the evidence, such as `wrong-code-1a2b3c4d`.
-    pub id: String,
-    pub kind: Kind,
-    /// The pass at fault.
-    pub blame: Option<String>,
-    /// The feature that a campaign can do without to avoid the bug.
-    pub without: Option<Feature>,
-    /// What tells this bug's failures from others'.
-    pub evidence: Evidence,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Evidence {
-    manner: Manner,
-    /// Flags that make the failure go away.
-    workaround: Option<String>,
-    /// Whether those flags affect this bug's programs and no others.
-    is_exact: bool,
-    /// What a program needs in order to fail.
-    essential: Option<Trait>,
-}
-
-/// The part of a symptom that all cases of one bug share.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Manner {
-    Message {
-        kind: Kind,
-        pass: Option<String>,
-        signature: String,
-    },
-    /// A wrong value, which may surface as any result, byte, call, fault or endless loop.
-    WrongValue,
-    Broken(Aspect),
-}
-
-impl Symptom {
-    fn manner(&self) -> Manner {
-        use Aspect::*;
-        match self {
-            Self::Compiler(failure) => Manner::Message {
-                kind: self.kind(),
-                pass: failure.pass.clone(),
-                signature: failure.signature.clone(),
-            },
-            Self::Machine(difference) => match difference.aspect {
-                Result | Memory | OutsideCall | Fault | Runaway => Manner::WrongValue,
-                other => Manner::Broken(other),
-            },
-        }
-    }
-
-    /// Whether one bug could cause both symptoms.
-    pub fn is_like(&self, other: &Self) -> bool {
-        self.manner() == other.manner()
-    }
-}
+use crate::tester::{Failure, Subject, Tester};
 
 /// A case and the ways in which it fails.
 #[derive(Clone)]
@@ -119,7 +62,7 @@ pub fn diagnose(
         return Ok(Diagnosis { case, bug: bugs[0].clone(), failures, passing: Vec::new() });
     }
     if !effort.reduce {
-        return unreduced(tester, subject, failure, configs, Bug::new(failure, None, None));
+        return unreduced(tester, subject, failure, configs, Bug::of_symptom(&failure.symptom));
     }
     // With the known bugs' instructions gone, reduction cannot drift to one of them.
     let cleared = together.cleared(tester)?;
@@ -132,12 +75,12 @@ pub fn diagnose(
     if let Ok(reference) = Reference::new(&case, tester.target()) {
         let (failures, passing) = try_configs(tester, (&reference).into(), failure, configs)?;
         if failures.first().is_some_and(|first| first.config == failure.config) {
-            let bug = describe(tester, (&reference).into(), failure)?;
+            let bug = Bug::describe(tester, (&reference).into(), failure)?;
             return Ok(Diagnosis { case, bug, failures, passing });
         }
     }
     // Only the user's own text fails, through something that the parser passes over.
-    unreduced(tester, subject, failure, configs, describe(tester, subject, failure)?)
+    unreduced(tester, subject, failure, configs, Bug::describe(tester, subject, failure)?)
 }
 
 fn unreduced(
@@ -179,33 +122,4 @@ fn try_configs(
     failures.retain(|other| other.symptom.is_like(&failure.symptom));
     let passing = configs.into_iter().zip(outcomes).filter(|(_, outcome)| outcome.passed());
     Ok((failures, passing.map(|(config, _)| config).collect()))
-}
-
-fn describe(tester: &Tester, subject: Subject, failure: &Failure) -> Result<Bug, BackendError> {
-    let blame = match failure.symptom {
-        Symptom::Compiler(_) => None,
-        Symptom::Machine(_) => tester.blame(subject, &failure.config)?,
-    };
-    Ok(Bug::new(failure, blame, Some(subject.reference.case)))
-}
-
-impl Bug {
-    /// Without a reduced case, only the manner tells one bug from another.
-    fn new(failure: &Failure, blame: Option<Blame>, reduced: Option<&Case>) -> Self {
-        let (kind, manner) = (failure.symptom.kind(), failure.symptom.manner());
-        let is_exact = blame.as_ref().is_some_and(|blame| blame.exact);
-        let (blame, workaround) = match (&failure.symptom, blame) {
-            (Symptom::Compiler(failure), _) => (failure.pass.clone(), None),
-            (_, Some(Blame { pass, workaround, .. })) => (Some(pass), workaround),
-            (_, None) => (None, None),
-        };
-        let essential = reduced.and_then(|case| traits::essential(&case.module));
-        let without = reduced.and_then(|case| traits::avoidable_by(case.features(), essential));
-        let speaks_for_itself = is_exact || matches!(kind, Kind::Crash | Kind::Verifier);
-        let essential = essential.filter(|_| !speaks_for_itself);
-        let facts = serde_json::json!([manner, blame, essential]).to_string();
-        let id = format!("{kind}-{:08x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes()) as u32);
-        let evidence = Evidence { manner, workaround, is_exact, essential };
-        Self { id, kind, blame, without, evidence }
-    }
 }

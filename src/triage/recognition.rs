@@ -7,13 +7,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use phidiff_backends::BackendError;
-use phidiff_ir::{Case, Target};
+use phidiff_ir::Case;
 use phidiff_oracle::Reference;
 
-use super::traits::{Place, Trait, constructs};
-use super::{Bug, Manner, Suspect};
-use crate::reduce::{Draft, Survey, judge};
-use crate::tester::{Failure, Subject, Symptom, Tester};
+use super::traits::Trait;
+use super::{Bug, Suspect, rewrite};
+use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
 
 /// A failure, and the known bugs that may be behind it.
 #[derive(Clone, Copy)]
@@ -30,18 +29,6 @@ enum Remedy {
     Workaround,
     /// Removal of their essential instructions, and workarounds for those that have none.
     Removal,
-}
-
-impl Bug {
-    /// Whether the failure is of this bug's manner, in a case that has what the bug needs.
-    pub fn resembles(&self, subject: Subject, failure: &Failure) -> bool {
-        let module = &subject.reference.case.module;
-        let has = |wanted| constructs(module).iter().any(|construct| construct.has(wanted));
-        let (evidence, manner) = (&self.evidence, failure.symptom.manner());
-        // A broken convention also shows as a wrong value, when the caller is the program's own.
-        (evidence.manner == manner || evidence.is_exact && manner == Manner::WrongValue)
-            && evidence.essential.is_none_or(has)
-    }
 }
 
 /// For each failure of each suspect, the first of the `known` bugs that explains it. Whether a bug
@@ -74,46 +61,28 @@ pub fn recognise(
 pub(super) fn test(tester: &Tester, hypotheses: &[Hypothesis]) -> Result<Vec<bool>, BackendError> {
     let mut holds = vec![true; hypotheses.len()];
     for remedy in [Remedy::Workaround, Remedy::Removal] {
-        let open =
-            hypotheses.iter().enumerate().filter(|(index, it)| holds[*index] && it.needs(remedy));
-        let trials: Vec<_> =
-            open.map(|(index, it)| (index, it.trial(remedy, tester.target()))).collect();
-        let mut batches = BTreeMap::<&str, Vec<_>>::new();
-        for (index, trial) in &trials {
-            let Some(trial) = trial else { continue };
-            batches
-                .entry(&trial.config)
-                .or_default()
-                .push((*index, trial.reference(tester.target())));
+        let mut batches = BTreeMap::<String, (Vec<usize>, Vec<Trial>)>::new();
+        for (index, hypothesis) in hypotheses.iter().enumerate() {
+            if holds[index] && hypothesis.needs(remedy) {
+                let (config, trial) = hypothesis.trial(remedy);
+                let (indices, trials) = batches.entry(config).or_default();
+                indices.push(index);
+                trials.push(trial);
+            }
         }
-        for (config, batch) in batches {
-            let subjects = batch.iter().map(|(index, changed)| {
-                changed.as_ref().map_or(hypotheses[*index].subject, Subject::from)
-            });
-            let subjects: Vec<_> = subjects.collect();
-            for ((index, _), outcome) in batch.iter().zip(tester.test(&subjects, config)?) {
-                let failure = hypotheses[*index].failure;
-                holds[*index] = !outcome.symptoms.iter().any(|it| it.is_like(&failure.symptom));
+        for (config, (indices, trials)) in batches {
+            for (index, effect) in indices.into_iter().zip(run_trials(tester, &trials, &config)?) {
+                // In doubt the failure gets a diagnosis, unless that is as slow as a hang's.
+                let is_hang = hypotheses[index].failure.symptom.kind() == Kind::Hang;
+                holds[index] =
+                    matches!(effect, Effect::Cured) || matches!(effect, Effect::Unknown) && is_hang;
             }
         }
     }
     Ok(holds)
 }
 
-struct Trial {
-    config: String,
-    /// The case, if it is changed.
-    case: Option<Case>,
-}
-
-impl Trial {
-    fn reference(&self, target: Target) -> Option<Reference<'_>> {
-        Reference::new(self.case.as_ref()?, target).ok()
-    }
-}
-
-impl Hypothesis<'_> {
-    /// With one kind of evidence or none, the two remedies are the same or nothing.
+impl<'a> Hypothesis<'a> {
     fn needs(&self, remedy: Remedy) -> bool {
         self.bugs.iter().any(|bug| match remedy {
             Remedy::Workaround => bug.evidence.workaround.is_some(),
@@ -121,8 +90,8 @@ impl Hypothesis<'_> {
         })
     }
 
-    /// Nothing if the case is no longer defined without the essential instructions.
-    fn trial(&self, remedy: Remedy, target: Target) -> Option<Trial> {
+    /// The remedy's configuration and trial.
+    fn trial(&self, remedy: Remedy) -> (String, Trial<'a>) {
         let (mut workarounds, mut removed) = (BTreeSet::new(), Vec::new());
         for evidence in self.bugs.iter().map(|bug| &bug.evidence) {
             match (&evidence.workaround, evidence.essential) {
@@ -132,64 +101,80 @@ impl Hypothesis<'_> {
             }
         }
         let words: Vec<_> = [self.failure.config.as_str()].into_iter().chain(workarounds).collect();
-        let case = if removed.is_empty() { None } else { Some(self.without(&removed, target)?) };
-        Some(Trial { config: words.join(" "), case })
+        (words.join(" "), Trial { subject: self.subject, symptom: &self.failure.symptom, removed })
     }
 
-    /// The case without the bugs' essential instructions, and its failure, if it still fails.
+    /// The case without the bugs' essential constructs, and its failure, if it still fails.
     pub fn cleared(&self, tester: &Tester) -> Result<Option<(Case, Failure)>, BackendError> {
-        let essentials: Vec<_> =
-            self.bugs.iter().filter_map(|bug| bug.evidence.essential).collect();
-        let case = (!essentials.is_empty()).then(|| self.without(&essentials, tester.target()));
-        let Some(case) = case.flatten() else { return Ok(None) };
-        let Ok(reference) = Reference::new(&case, tester.target()) else { return Ok(None) };
+        let removed: Vec<_> = self.bugs.iter().filter_map(|bug| bug.evidence.essential).collect();
+        if removed.is_empty() {
+            return Ok(None);
+        }
         let config = self.failure.config.clone();
-        let outcomes = tester.test(&[(&reference).into()], &config)?;
-        let mut symptoms = outcomes.into_iter().flat_map(|outcome| outcome.symptoms);
-        let symptom = symptoms.find(|symptom| symptom.is_like(&self.failure.symptom));
-        Ok(symptom.map(|symptom| (case, Failure { config, symptom })))
-    }
-
-    /// The failing call alone, with the values of some constructs passed in instead.
-    fn without(&self, removed: &[Trait], target: Target) -> Option<Case> {
-        let mut case = self.subject.reference.case.clone();
-        if let Symptom::Machine(difference) = &self.failure.symptom {
-            case.calls = vec![case.calls.get(difference.call)?.clone()];
-        }
-        let survey = Survey::new(&case, target);
-        let mut draft = Draft::new(&survey);
-        for construct in constructs(&case.module) {
-            if removed.iter().any(|unwanted| construct.has(*unwanted)) {
-                take_out(&survey, &mut draft, construct.place)?;
+        let trial = Trial { subject: self.subject, symptom: &self.failure.symptom, removed };
+        Ok(match run_trials(tester, &[trial], &config)?.pop() {
+            Some(Effect::Persists { case: Some(case), symptom }) => {
+                Some((*case, Failure { config, symptom }))
             }
-        }
-        let changed = draft.finish()?;
-        judge(&changed, target, survey.step_limit())?;
-        Some(changed)
+            _ => None,
+        })
     }
 }
 
-fn take_out(survey: &Survey, draft: &mut Draft, place: Place) -> Option<()> {
-    let body = |function| survey.case.module.functions[function].body.as_ref();
-    match place {
-        Place::Instruction(site) => {
-            let (body, result) = (body(site.function)?, draft.inst(site).result);
-            draft.stand_in(
-                site,
-                result.map(|result| survey.constant_for(site.function, body, result)),
-            );
+/// A failing case, to be tested again without some constructs.
+pub(super) struct Trial<'a> {
+    pub subject: Subject<'a>,
+    pub symptom: &'a Symptom,
+    pub removed: Vec<Trait>,
+}
+
+pub(super) enum Effect {
+    Cured,
+    /// `case` is the rewritten case, if anything was removed.
+    Persists {
+        case: Option<Box<Case>>,
+        symptom: Symptom,
+    },
+    /// The rewritten case is not defined, or was not compared.
+    Unknown,
+}
+
+pub(super) fn run_trials(
+    tester: &Tester,
+    trials: &[Trial],
+    config: &str,
+) -> Result<Vec<Effect>, BackendError> {
+    let rewritten = |trial: &Trial| {
+        let call = match trial.symptom {
+            Symptom::Machine(difference) => difference.call,
+            Symptom::Compiler(_) => 0,
+        };
+        let wanted = !trial.removed.is_empty();
+        wanted.then(|| rewrite::without(trial.subject.reference, call, &trial.removed)).flatten()
+    };
+    let cases: Vec<_> = trials.iter().map(rewritten).collect();
+    let references = cases.iter().map(|case| Reference::new(case.as_ref()?, tester.target()).ok());
+    let references: Vec<_> = references.collect();
+    let subjects = trials.iter().zip(&references).map(|(trial, reference)| {
+        if trial.removed.is_empty() {
+            Some(trial.subject)
+        } else {
+            reference.as_ref().map(Subject::from)
         }
-        Place::Phi(function, result) => {
-            let argument =
-                draft.opaque(function, survey.constant_for(function, body(function)?, result));
-            draft.replace(function, result, argument);
+    });
+    let subjects: Vec<_> = subjects.collect();
+    let mut outcomes =
+        tester.test(&subjects.iter().flatten().copied().collect::<Vec<_>>(), config)?.into_iter();
+    let effects = trials.iter().zip(subjects).zip(&cases).map(|((trial, subject), case)| {
+        let Some(outcome) = subject.and_then(|_| outcomes.next()) else { return Effect::Unknown };
+        match outcome.symptoms.iter().find(|symptom| symptom.is_like(trial.symptom)) {
+            Some(symptom) => {
+                Effect::Persists { case: case.clone().map(Box::new), symptom: symptom.clone() }
+            }
+            // A workaround may be the compiler's refusal of the programs that it gets wrong.
+            None if outcome.is_compared() || case.is_none() => Effect::Cured,
+            None => Effect::Unknown,
         }
-        Place::Terminator(function, block) => {
-            let targets = draft.terminator(function, block).targets();
-            let taken = (0..targets.len()).rfind(|at| survey.ran_edge(function, block, *at));
-            *draft.terminator(function, block) =
-                phidiff_ir::Terminator::Jump(targets[taken.unwrap_or(0)]);
-        }
-    }
-    Some(())
+    });
+    Ok(effects.collect())
 }

@@ -1,12 +1,10 @@
 //! What a program is made of, in terms coarse enough that all cases of one bug share some.
 
-use std::fmt;
+use std::cmp::Reverse;
 
 use phidiff_ir::{
-    BinaryOp, BlockId, Body, CastOp, Feature, FeatureSet, FuncId, Module, Op, Scalar, Terminator,
-    Type, Value,
+    BinaryOp, Body, CastOp, Feature, FeatureSet, Inst, Module, Op, Scalar, Terminator, Type, Value,
 };
-use phidiff_oracle::Site;
 use serde::{Deserialize, Serialize};
 
 /// Constructs that a compiler handles with the same code.
@@ -14,7 +12,6 @@ use serde::{Deserialize, Serialize};
     Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
 )]
 #[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
 pub enum Family {
     Additive,
     Logic,
@@ -22,8 +19,8 @@ pub enum Family {
     Truncate,
     ZeroExtend,
     SignExtend,
+    Call,
     #[serde(untagged)]
-    #[strum(to_string = "{0}")]
     Feature(Feature),
 }
 
@@ -32,7 +29,6 @@ pub enum Family {
     Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
 )]
 #[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
 pub enum Class {
     Narrow,
     I64,
@@ -49,38 +45,80 @@ pub struct Trait {
     pub class: Option<Class>,
 }
 
-impl fmt::Display for Trait {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}", self.family)?;
-        self.class.iter().try_for_each(|class| write!(f, ":{class}"))
+impl Family {
+    /// The families that most programs have, from the most to the least ordinary.
+    const COMMON: [Self; 19] = {
+        use Feature::*;
+        [
+            Self::Feature(PointerCasts),
+            Self::Feature(Gep),
+            Self::Feature(Loads),
+            Self::Feature(Stores),
+            Self::Call,
+            Self::Logic,
+            Self::Additive,
+            Self::Compare,
+            Self::Feature(Phis),
+            Self::ZeroExtend,
+            Self::Feature(Select),
+            Self::Feature(LaneAccess),
+            Self::Feature(FloatArithmetic),
+            Self::Truncate,
+            Self::SignExtend,
+            Self::Feature(Bitcast),
+            Self::Feature(Multiply),
+            Self::Feature(Shifts),
+            Self::Feature(Switch),
+        ]
+    };
+
+    fn rarity(self) -> usize {
+        Self::COMMON.iter().position(|common| *common == self).unwrap_or(Self::COMMON.len())
+    }
+
+    pub fn is_rare(self) -> bool {
+        !Self::COMMON.contains(&self)
     }
 }
 
-/// Where a construct stands.
-#[derive(Clone, Copy, Debug)]
-pub enum Place {
-    Instruction(Site),
-    Phi(FuncId, Value),
-    Terminator(FuncId, BlockId),
-}
-
-/// One instruction, phi or terminator.
+/// What one instruction, phi, switch or parameter is.
 #[derive(Clone, Copy, Debug)]
 pub struct Construct {
-    pub place: Place,
-    pub family: Family,
+    family: Family,
     /// A bit for each [`Class`] among its types.
     classes: u8,
 }
 
 impl Construct {
-    pub fn has(&self, wanted: Trait) -> bool {
+    pub fn of_instruction(body: &Body, inst: &Inst) -> Option<Self> {
+        Some(Self {
+            family: family(&inst.op)?,
+            classes: instruction_classes(body, &inst.op, inst.result),
+        })
+    }
+
+    pub fn of_phi(ty: Type) -> Self {
+        Self { family: Family::Feature(Feature::Phis), classes: classes(ty) }
+    }
+
+    pub fn of_terminator(body: &Body, terminator: &Terminator) -> Option<Self> {
+        let Terminator::Switch { value, .. } = terminator else { return None };
+        Some(Self { family: Family::Feature(Feature::Switch), classes: classes(body.ty(*value)) })
+    }
+
+    /// A narrow parameter is a truncation of the register or slot that it comes in.
+    pub fn of_param(ty: Type) -> Option<Self> {
+        let is_narrow = matches!(ty, Type::Scalar(Scalar::Int(..32)));
+        is_narrow.then(|| Self { family: Family::Truncate, classes: classes(ty) })
+    }
+
+    pub fn has(self, wanted: Trait) -> bool {
         self.family == wanted.family
             && wanted.class.is_none_or(|it| self.classes >> it as u8 & 1 != 0)
     }
 
     /// The trait that says the most about this construct.
-    pub fn narrowest(&self) -> Trait {
+    fn narrowest(self) -> Trait {
         use Class::*;
         let classes = [Vector, Odd, Bool, Floating, I64, Narrow].into_iter();
         let mut traits = classes.map(|class| Trait { family: self.family, class: Some(class) });
@@ -88,30 +126,43 @@ impl Construct {
     }
 }
 
-pub fn constructs(module: &Module) -> Vec<Construct> {
-    let mut all = Vec::new();
-    for (function, body) in module.bodies() {
-        for (block, contents) in &body.blocks {
-            let mut add = |place, family, classes| all.push(Construct { place, family, classes });
-            for phi in &contents.phis {
-                let place = Place::Phi(function, phi.result);
-                add(place, Family::Feature(Feature::Phis), classes(body.ty(phi.result)));
-            }
-            for (index, inst) in contents.insts.iter().enumerate() {
-                let Some(family) = family(&inst.op) else { continue };
-                let place = Place::Instruction(Site { function, block, index });
-                add(place, family, instruction_classes(body, &inst.op, inst.result));
-            }
-            if let Terminator::Switch { value, .. } = contents.terminator {
-                add(
-                    Place::Terminator(function, block),
-                    Family::Feature(Feature::Switch),
-                    classes(body.ty(value)),
-                );
-            }
-        }
-    }
-    all
+fn constructs(module: &Module) -> impl Iterator<Item = Construct> {
+    module.bodies().flat_map(|(_, body)| {
+        let params = body.params.iter().filter_map(|param| Construct::of_param(body.ty(*param)));
+        params.chain(body.blocks.values().flat_map(|block| {
+            let phis = block.phis.iter().map(|phi| Construct::of_phi(body.ty(phi.result)));
+            let insts = block.insts.iter().filter_map(|inst| Construct::of_instruction(body, inst));
+            phis.chain(insts).chain(Construct::of_terminator(body, &block.terminator))
+        }))
+    })
+}
+
+pub fn occurs(module: &Module, wanted: Trait) -> bool {
+    constructs(module).any(|construct| construct.has(wanted))
+}
+
+/// The traits of a module, the most unusual first.
+pub fn ranked(module: &Module) -> Vec<Trait> {
+    let mut traits: Vec<_> = constructs(module).map(Construct::narrowest).collect();
+    traits.sort_unstable_by_key(|it| Reverse((it.family.rarity(), it.class, it.family)));
+    traits.dedup();
+    traits
+}
+
+/// The feature whose absence is most likely to avoid a bug, given the features that its reduced
+/// case uses and the traits that it needs.
+pub fn avoidable_by(used: FeatureSet, needed: &[Trait]) -> Option<Feature> {
+    use Feature::*;
+    let features = |rare: bool| {
+        needed.iter().filter_map(move |it| match it.family {
+            Family::Feature(feature) if it.family.is_rare() == rare => Some(feature),
+            _ => None,
+        })
+    };
+    // Reduction tries hard to be rid of these, so one that is left matters.
+    let stubborn = [OveralignedAlloca, Unaligned, MultiEdges, Irreducible];
+    let likely = stubborn.into_iter().chain(features(true)).chain([Loops]).chain(features(false));
+    likely.chain(used.iter().rev()).find(|feature| used.contains(*feature))
 }
 
 fn family(op: &Op) -> Option<Family> {
@@ -145,7 +196,7 @@ fn family(op: &Op) -> Option<Family> {
         Op::AtomicRmw { .. } => AtomicRmw,
         Op::CmpXchg { .. } => Cmpxchg,
         Op::Fence(_) => Fence,
-        Op::Call { .. } => OutsideCalls,
+        Op::Call { .. } => return Some(Family::Call),
         Op::Intrinsic { intrinsic, .. } => intrinsic.feature(),
     }))
 }
@@ -170,30 +221,4 @@ fn classes(ty: Type) -> u8 {
     };
     let vector = matches!(ty, Type::Vector(..) | Type::VectorPair(..)).then_some(Class::Vector);
     element.into_iter().chain(vector).map(|class| 1 << class as u8).sum()
-}
-
-/// The most unusual trait of a reduced case.
-pub fn essential(module: &Module) -> Option<Trait> {
-    let rank = |it: &Trait| {
-        use Feature::*;
-        let family = match it.family {
-            Family::Feature(PointerCasts | Gep)
-            | Family::Additive
-            | Family::Logic
-            | Family::Compare => 0,
-            Family::Feature(Loads | Stores | OutsideCalls | Phis | Select | LaneAccess) => 1,
-            Family::Truncate | Family::ZeroExtend | Family::SignExtend => 2,
-            Family::Feature(_) => 4,
-        };
-        (family + usize::from(it.class.is_some()), *it)
-    };
-    constructs(module).iter().map(Construct::narrowest).max_by_key(rank)
-}
-
-/// The feature whose absence is most likely to avoid a bug with this reduced case.
-pub fn avoidable_by(used: FeatureSet, essential: Option<Trait>) -> Option<Feature> {
-    match essential.map(|it| it.family) {
-        Some(Family::Feature(feature)) if used.contains(feature) => Some(feature),
-        _ => used.iter().next_back(),
-    }
 }

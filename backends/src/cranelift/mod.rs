@@ -19,7 +19,7 @@ use phidiff_oracle::{Code, ExecKind, Reference};
 use self::settings::Settings;
 use crate::signature::normalise;
 use crate::{
-    Attachment, Backend, BackendError, BackendKind, BackendSpec, Blame, CompileFailure,
+    Attachment, Backend, BackendError, BackendKind, BackendSpec, Blame, BlameScope, CompileFailure,
     CompileFailureKind, Compiled, Program, outside, panics,
 };
 
@@ -212,11 +212,11 @@ impl Backend for Cranelift {
                 return Ok(Some(Blame {
                     pass: pass.into(),
                     workaround: Some(switch.into()),
-                    exact: false,
+                    scope: BlameScope::Stage,
                 }));
             }
         }
-        Ok(Some(Blame { pass: "lowering".into(), workaround: None, exact: false }))
+        Ok(Some(Blame { pass: "lowering".into(), workaround: None, scope: BlameScope::Stage }))
     }
 
     fn assembly(&self, program: Program, config: &str) -> Option<String> {

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::Invocation;
 use crate::outside::{self, Outside, Size, Text};
-use crate::{BackendError, Blame, Compiled, Program};
+use crate::{BackendError, Blame, BlameScope, Compiled, Program};
 
 static BISECT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"BISECT: running pass \(\d+\) (.+?) on (?:function|module|loop|basic)")
@@ -74,7 +74,7 @@ pub fn blame(
     {
         // What another selector gets wrong too is the fault of the one that all fall back on.
         let pass = if workaround == PLAIN_SELECTOR { SELECTION_DAG.into() } else { blame.pass };
-        blame = Blame { pass, workaround: None, exact: false };
+        blame = Blame { pass, workaround: None, scope: BlameScope::Stage };
     }
     Ok(blame)
 }
@@ -87,15 +87,17 @@ fn optional_passes(llc: &Invocation, program: Program) -> Result<Vec<String>, Ba
 
 fn optional_pass(name: &str, version: u32) -> Blame {
     match SWITCHES.iter().find(|(today, older, _)| name == *today || name == *older) {
-        Some((pass, _, switch)) => {
-            Blame { pass: (*pass).into(), workaround: Some((*switch).into()), exact: false }
-        }
+        Some((pass, _, switch)) => Blame {
+            pass: (*pass).into(),
+            workaround: Some((*switch).into()),
+            scope: BlameScope::Pass,
+        },
         None => {
             let has_switch = version >= OPT_DISABLE && !name.contains(' ');
             Blame {
                 pass: name.into(),
                 workaround: has_switch.then(|| format!("-opt-disable={name}")),
-                exact: false,
+                scope: BlameScope::Pass,
             }
         }
     }
@@ -114,5 +116,5 @@ fn selector(llc: &Invocation) -> Blame {
     } else {
         (SELECTION_DAG, None)
     };
-    Blame { pass: pass.into(), workaround: workaround.map(str::to_owned), exact: false }
+    Blame { pass: pass.into(), workaround: workaround.map(str::to_owned), scope: BlameScope::Stage }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use phidiff_ir::{
-    Body, CastOp, Constant, Inst, Lane, Op, Scalar, Signature, Terminator, Type, Value, ValueData,
+    Body, CastOp, Constant, Inst, Lane, MemoryType, Op, Scalar, Signature, Terminator, Type, Value,
+    ValueData,
 };
 
 use crate::reduce::Survey;
@@ -57,6 +58,15 @@ impl Retyping {
         let args = draft.case.calls.iter_mut().flat_map(|call| &mut call.args);
         args.chain(draft.case.rival.iter_mut().map(|rival| &mut rival.value))
             .for_each(|it| self.constant(it));
+        for global in draft.case.module.globals.values_mut() {
+            if let MemoryType::Value(ty) = &mut global.ty {
+                *ty = self.ty(*ty);
+                global
+                    .initializer
+                    .iter_mut()
+                    .for_each(|it| it.for_each_constant_mut(&mut |it| self.constant(it)));
+            }
+        }
         for (id, function) in &mut draft.case.module.functions {
             self.signature(&mut function.signature);
             if let Some(body) = &mut function.body {
@@ -135,6 +145,14 @@ impl Retyping {
     fn repair(&self, body: &Body, inst: &mut Inst) -> Option<Value> {
         if let Op::Call { signature, .. } = &mut inst.op {
             self.signature(signature);
+        }
+        let accessed =
+            if let Op::Store { value, .. } = inst.op { Some(value) } else { inst.result };
+        if let Op::Load { align, ordering: Some(_), .. }
+        | Op::Store { align, ordering: Some(_), .. } = &mut inst.op
+        {
+            let bits = accessed.and_then(|value| body.ty(value).element().fixed_bits());
+            *align = bits.map(|bits| bits.div_ceil(8).next_power_of_two()).or(*align);
         }
         let to = body.ty(inst.result?);
         match &mut inst.op {

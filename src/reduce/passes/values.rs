@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use phidiff_ir::{
-    BinaryOp, Body, Constant, Flags, FuncId, Inst, IntPredicate, Op, RmwOp, Terminator, Value,
+    BinaryOp, Body, CastOp, Constant, Flags, FuncId, Inst, IntPredicate, Op, RmwOp, Symbol,
+    Terminator, Value,
 };
 use phidiff_oracle::{Site, harness_can_pass};
 
@@ -64,12 +65,14 @@ fn by_constant(function: FuncId, value: Value, constant: Constant) -> Edit {
     })
 }
 
-/// Replaces a value by the constant that it was, by zero or by one.
+/// Replaces a value by the constant that it was, by zero, or by one or a global's address.
 pub fn replace_by_constants(survey: &Survey) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (Site { function, .. }, body, value) in survey.results() {
         let ty = body.ty(value);
-        let one = ty.is_int().then(|| Constant::int(ty, 1));
+        let global = survey.case.module.globals.keys().next().filter(|_| ty.is_ptr());
+        let address = global.map(|global| Constant::address(ty, Symbol::Global(global), 0));
+        let one = ty.is_int().then(|| Constant::int(ty, 1)).or(address);
         let constants =
             [survey.constant_for(function, body, value), Constant::zero(ty)].into_iter().chain(one);
         edits.extend(constants.map(|constant| by_constant(function, value, constant)));
@@ -200,11 +203,14 @@ fn plainer_operations(body: &Body, inst: &Inst) -> Vec<Op> {
             plainer.push(Op::ICmp { predicate: IntPredicate::Eq, lhs, rhs })
         }
         Op::Load { ptr, align, .. } => {
+            plainer.push(Op::Load { ptr, align: None, ordering: None, promises: None });
             plainer.push(Op::Load { ptr, align, ordering: None, promises: None })
         }
         Op::Store { value, ptr, align, .. } => {
+            plainer.push(Op::Store { value, ptr, align: None, ordering: None });
             plainer.push(Op::Store { value, ptr, align, ordering: None })
         }
+        Op::Cast { op: CastOp::SExt, value } => plainer.push(Op::Cast { op: CastOp::ZExt, value }),
         Op::Alloca { ty, count, align } => {
             plainer.push(Op::Alloca { ty: ty.clone(), count, align: Some(16) });
             plainer.push(Op::Alloca { ty, count: None, align });

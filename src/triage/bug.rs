@@ -1,0 +1,184 @@
+//! What is remembered of a bug, and how that is found from its reduced case.
+
+use phidiff_backends::{BackendError, Blame, BlameScope};
+use phidiff_ir::Feature;
+use phidiff_oracle::Aspect;
+use serde::{Deserialize, Serialize};
+
+use super::recognition::{Effect, Trial, run_trials};
+use super::traits::{self, Trait};
+use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
+
+/// How many of a reduced case's traits, from the most unusual on, are tested for being essential.
+const MAX_TRAIT_TRIALS: usize = 8;
+
+/// One cause of failures.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bug {
+    /// The kind and a hash of the blame and the evidence, such as `wrong-code-1a2b3c4d`.
+    pub id: String,
+    pub kind: Kind,
+    /// The pass at fault.
+    pub blame: Option<String>,
+    /// The feature that a campaign can do without to avoid the bug.
+    pub without: Option<Feature>,
+    pub evidence: Evidence,
+}
+
+/// What tells a bug's failures from those of others.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Evidence {
+    manner: Manner,
+    /// The preserved register that is lost, where nothing says why.
+    register: Option<String>,
+    /// How much the manner and the workaround say without the shape of the case.
+    scope: BlameScope,
+    /// Flags that make the failure go away.
+    pub(super) workaround: Option<String>,
+    /// The construct without which the failure goes away.
+    pub(super) essential: Option<Trait>,
+}
+
+/// The part of a symptom that all cases of one bug share.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Manner {
+    Message {
+        kind: Kind,
+        pass: Option<String>,
+        signature: String,
+    },
+    /// A wrong value, which may surface as any result, byte, call, fault or endless loop.
+    WrongValue,
+    Broken(Aspect),
+}
+
+impl Symptom {
+    fn manner(&self) -> Manner {
+        use Aspect::*;
+        match self {
+            Self::Compiler(failure) => Manner::Message {
+                kind: self.kind(),
+                pass: failure.pass.clone(),
+                signature: failure.signature.clone(),
+            },
+            Self::Machine(difference) => match difference.aspect {
+                Result | Memory | OutsideCall | Fault | Runaway => Manner::WrongValue,
+                other => Manner::Broken(other),
+            },
+        }
+    }
+
+    fn lost_register(&self) -> Option<&String> {
+        match self {
+            Self::Machine(it) if it.aspect == Aspect::PreservedRegister => Some(&it.place),
+            _ => None,
+        }
+    }
+
+    /// Whether one bug could cause both symptoms.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.manner() == other.manner()
+    }
+}
+
+impl Bug {
+    fn new(
+        kind: Kind,
+        blame: Option<String>,
+        without: Option<Feature>,
+        evidence: Evidence,
+    ) -> Self {
+        let Evidence { manner, register, essential, .. } = &evidence;
+        let facts = serde_json::json!([manner, register, blame, essential]).to_string();
+        let id = format!("{kind}-{:08x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes()) as u32);
+        Self { id, kind, blame, without, evidence }
+    }
+
+    /// The bug that stands for every failure like this one.
+    pub(super) fn of_symptom(symptom: &Symptom) -> Self {
+        let blame = match symptom {
+            Symptom::Compiler(failure) => failure.pass.clone(),
+            Symptom::Machine(_) => None,
+        };
+        let (manner, register) = (symptom.manner(), symptom.lost_register().cloned());
+        let evidence = Evidence {
+            manner,
+            register,
+            scope: BlameScope::Pass,
+            workaround: None,
+            essential: None,
+        };
+        Self::new(symptom.kind(), blame, None, evidence)
+    }
+
+    /// The bug of a reduced case.
+    pub(super) fn describe(
+        tester: &Tester,
+        subject: Subject,
+        failure: &Failure,
+    ) -> Result<Self, BackendError> {
+        let Self { kind, blame: pass, mut evidence, .. } = Self::of_symptom(&failure.symptom);
+        let needed = needed_traits(tester, subject, failure)?;
+        let without = traits::avoidable_by(subject.reference.case.features(), &needed);
+        let blame = match failure.symptom {
+            Symptom::Machine(_) => tester.blame(subject, &failure.config)?,
+            Symptom::Compiler(_) => None,
+        };
+        let is_rule = blame.as_ref().is_some_and(|blame| blame.scope == BlameScope::Rule);
+        // A message says enough. So does a register, and whether one is used is largely chance.
+        if !is_rule && (matches!(kind, Kind::Crash | Kind::Verifier) || evidence.register.is_some())
+        {
+            return Ok(Self::new(kind, pass, without, evidence));
+        }
+        evidence.register = None;
+        evidence.scope = match &blame {
+            Some(Blame {
+                workaround: Some(_),
+                scope: scope @ (BlameScope::Rule | BlameScope::Pass),
+                ..
+            }) => *scope,
+            _ if matches!(evidence.manner, Manner::Broken(_)) => BlameScope::Pass,
+            _ => BlameScope::Stage,
+        };
+        evidence.essential = needed.first().copied().and_then(|first| match evidence.scope {
+            BlameScope::Rule => None,
+            BlameScope::Pass => first.family.is_rare().then_some(Trait { class: None, ..first }),
+            BlameScope::Stage => Some(first),
+        });
+        let (pass, workaround) =
+            blame.map_or((pass, None), |blame| (Some(blame.pass), blame.workaround));
+        Ok(Self::new(kind, pass, without, Evidence { workaround, ..evidence }))
+    }
+
+    /// Whether the failure is of this bug's manner, in a case that has what the bug needs.
+    pub fn resembles(&self, subject: Subject, failure: &Failure) -> bool {
+        let (evidence, manner) = (&self.evidence, failure.symptom.manner());
+        // A broken convention also shows as a wrong value, when the caller is the program's own.
+        let is_consequence = evidence.scope == BlameScope::Rule && manner == Manner::WrongValue;
+        let has = |wanted| traits::occurs(&subject.reference.case.module, wanted);
+        (evidence.manner == manner || is_consequence)
+            && evidence.register.as_ref().is_none_or(|lost| Some(lost) == failure.symptom.lost_register())
+            // A whole stage with no construct to look for would explain nearly anything.
+            && evidence.essential.map_or(evidence.scope != BlameScope::Stage, has)
+    }
+}
+
+/// The traits that the failure cannot do without, the most unusual first.
+fn needed_traits(
+    tester: &Tester,
+    subject: Subject,
+    failure: &Failure,
+) -> Result<Vec<Trait>, BackendError> {
+    let mut traits = traits::ranked(&subject.reference.case.module);
+    // Each trial that still hangs would take the compiler's whole patience.
+    if failure.symptom.kind() == Kind::Hang {
+        return Ok(traits);
+    }
+    traits.truncate(MAX_TRAIT_TRIALS);
+    let trial = |it: &Trait| Trial { subject, symptom: &failure.symptom, removed: vec![*it] };
+    let trials: Vec<_> = traits.iter().map(trial).collect();
+    let mut effects = run_trials(tester, &trials, &failure.config)?.into_iter();
+    traits.retain(|_| !matches!(effects.next(), Some(Effect::Persists { .. })));
+    Ok(traits)
+}
