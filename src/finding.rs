@@ -73,13 +73,19 @@ pub struct FindingJson<'a> {
 impl Finding {
     pub fn new(tester: &Tester, diagnosis: &Diagnosis, file: PathBuf, first_case: u64) -> Self {
         let shown = &diagnosis.failures[0];
+        // The passing code to compare with is that of the most similar configuration.
+        let mut passing = diagnosis.passing.clone();
+        let shared = |config: &String| {
+            config.chars().zip(shown.config.chars()).take_while(|(a, b)| a == b).count()
+        };
+        passing.sort_by_key(|config| std::cmp::Reverse(shared(config)));
         Self {
             bug: diagnosis.bug.clone(),
             origin: Origin::of(tester),
             file,
             instructions: diagnosis.case.module.instruction_count(),
             configs: diagnosis.failures.iter().map(|failure| failure.config.clone()).collect(),
-            passing: diagnosis.passing.clone(),
+            passing,
             symptom: shown.symptom.clone(),
             needs_flags: !tester.backend().is_harmless(&shown.config),
             hits: 1,

@@ -64,6 +64,7 @@ impl Graph {
                 ))
             })
             .collect();
+        let (loops, edges): (Vec<_>, Vec<_>) = edges.into_iter().partition(|edge| edge.0 == edge.1);
         for (from, to, executed) in edges {
             let arrow = Arrow::simple_with_properties("", tag(executed));
             layout.add_edge(arrow, nodes[from.index()], nodes[to.index()]);
@@ -77,7 +78,17 @@ impl Graph {
             most: Point::splat(f64::MIN),
         };
         layout.do_it(false, false, false, &mut graph);
+        loops.into_iter().for_each(|(block, _, executed)| graph.add_self_loop(block, executed));
         Some(graph)
+    }
+
+    /// The layout draws these as spikes. Its boxes come in the order of the blocks.
+    fn add_self_loop(&mut self, block: BlockId, executed: bool) {
+        let BlockBox { corner, size, .. } = self.boxes[block.index()];
+        let (x, y) = (corner.x + size.x, corner.y + size.y - 7.0);
+        self.include(Point::new(x + 28.0, y));
+        let path = format!("M{x:.1} {y:.1} c34 12 34 -28 0 -16");
+        self.edges.push(Edge { path, reversed: false, executed });
     }
 
     pub fn view_box(&self) -> String {

@@ -21,7 +21,8 @@ fn a_finding_comes_with_a_run_test() {
     let sandbox = Sandbox::new();
     let reproducer = |name: &str, text: &str| {
         sandbox.write(name, text);
-        let found = sandbox.run(&format!("check {name} --backend cranelift --json")).exits(1).json();
+        let found =
+            sandbox.run(&format!("check {name} --backend cranelift --json")).exits(1).json();
         sandbox.read(Path::new(&field(&found["findings"], "file")[0]).with_file_name("repro.clif"))
     };
     let floats = (0..9).map(|index| format!("float %x{index}, ")).collect::<String>();

@@ -3,6 +3,7 @@
 mod builtin;
 mod campaigns;
 mod check;
+mod cranelift;
 mod gate;
 mod planted;
 mod reports;

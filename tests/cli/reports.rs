@@ -12,7 +12,7 @@ fn a_finding_says_what_differed_and_what_to_run_next() {
     let shown = sandbox.run(CAMPAIGN).exits(1).says("error[wrong-code-").says("; call: @");
     shown
         .says("fails with '-O2")
-        .says("passes with '-Om1")
+        .says("passes with '-O2")
         .says("to replay it: phidiff check --plant");
 
     let file = &field(&sandbox.run(&format!("{CAMPAIGN} --json")).json()["findings"], "file")[0];

@@ -38,11 +38,7 @@ impl Sandbox {
 
     /// `line` is split as a shell would split it.
     pub fn command(&self, line: &str) -> Command {
-        self.command_of(Path::new(env!("CARGO_BIN_EXE_phidiff")), line)
-    }
-
-    pub fn command_of(&self, program: &Path, line: &str) -> Command {
-        let mut command = Command::new(program);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_phidiff"));
         command.args(shlex::split(line).unwrap()).current_dir(self.0.path());
         command.env_remove("GITHUB_ACTIONS").env_remove("GITHUB_STEP_SUMMARY");
         command
