@@ -111,7 +111,7 @@ impl Checker<'_> {
                 if !writes.is_disjoint(self.named_registers(inst)) {
                     self.found |= Violation::HiddenRegisterWrite;
                 }
-                writes |= really_written(&mut factory, &concrete.instruction);
+                writes |= really_written(&mut factory, &concrete.instruction());
             });
             self.writes.push(writes);
         }

@@ -10,7 +10,7 @@ use crate::mir::{BlockId, Op, Register, RegisterSet, Var};
 
 pub fn check(translator: Translator) -> ViolationSet {
     let (mut pushed, mut depth) = (RegisterSet::new(), 4);
-    translator.prologue(|concrete| match concrete.instruction {
+    translator.prologue(|concrete| match concrete.instruction() {
         push if push.mnemonic() == Mnemonic::Push => {
             pushed.extend(from_iced(push.op0_register()));
             depth += 4;
@@ -23,8 +23,9 @@ pub fn check(translator: Translator) -> ViolationSet {
     let mut factory = InstructionInfoFactory::new();
     for inst in translator.function.insts.iter().filter(|inst| inst.op != Op::Return) {
         translator.translate(inst, |concrete| {
-            let mnemonic = concrete.instruction.mnemonic();
-            let written = really_written(&mut factory, &concrete.instruction);
+            let instruction = concrete.instruction();
+            let mnemonic = instruction.mnemonic();
+            let written = really_written(&mut factory, &instruction);
             if !(written & Register::PRESERVED).is_subset(pushed) {
                 found |= Violation::UnsavedRegister;
             }

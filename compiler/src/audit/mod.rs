@@ -7,6 +7,7 @@ mod allocation;
 mod definitions;
 mod frame;
 mod moves;
+mod selection;
 
 use enumset::{EnumSet, EnumSetType};
 use iced_x86::{Instruction, InstructionInfoFactory, OpAccess};
@@ -38,12 +39,12 @@ pub enum Violation {
     DeadAcrossSkip,
     /// The same, on a jump back inside a block.
     DeadRoundInnerLoop,
+    /// A byte is in a register that has no byte form.
+    NoByteForm,
     /// An instruction overwrites an operand that it claims only to read.
     HiddenOperandWrite,
     /// An instruction overwrites a register that it does not claim at all.
     HiddenRegisterWrite,
-    /// A byte is in a register that has no byte form.
-    NoByteForm,
     /// A variable is in a register while a fixed use needs that register.
     FixedOverlap,
     /// Two variables that differ are in one register at once.
@@ -60,6 +61,10 @@ pub enum Violation {
     UnsavedRegister,
     /// `esp` is not aligned to 16 at a call.
     MisalignedCall,
+    /// Calls leave more results on the x87 stack than are popped.
+    UnpoppedResult,
+    /// An atomic update of memory has no `lock`.
+    MissingLock,
 }
 
 impl Violation {
@@ -73,6 +78,7 @@ impl Violation {
             DeadAcrossSkip | DeadRoundInnerLoop | HiddenOperandWrite | HiddenRegisterWrite => {
                 Pass::InstructionSelection
             }
+            UnpoppedResult | MissingLock => Pass::InstructionSelection,
             NoByteForm | FixedOverlap | Overlap => Pass::RegisterAllocation,
             EdgeNotSplit | WrongMove => Pass::EdgeSplitting,
             MovingFrameBase | SharedSlot | UnsavedRegister | MisalignedCall => Pass::Frame,
@@ -102,7 +108,14 @@ struct Auditor {
 }
 
 impl Observer for Auditor {
-    fn emitted(&mut self, source: &Function, _: &hir::Function, _: &mir::Function, _: &[u32]) {
+    fn emitted(
+        &mut self,
+        source: &Function,
+        high: &hir::Function,
+        function: &mir::Function,
+        _: &[u32],
+    ) {
+        self.found |= selection::check(high, function);
         if let (None, Some(violation)) = (&self.refusal, (self.found & self.rejected).iter().next())
         {
             let construct = format!("code that fails the check `{violation}`");

@@ -2,15 +2,19 @@
 //!
 //! All but the jumps are encoded first. Then the jumps are sized, and the pieces are joined.
 
+mod concrete;
 mod data;
 mod listing;
 mod translate;
 
+use std::cell::RefCell;
+
+use concrete::{Concrete, Field, Templates};
 use cranelift_entity::EntityRef;
 pub use data::global_section;
-use iced_x86::{Code, Encoder, Instruction};
+use iced_x86::Code;
 pub use listing::{Caption, listing};
-pub use translate::{Concrete, Translator};
+pub use translate::Translator;
 
 use crate::mir::{Function, Op, Operand, jump_code};
 use crate::symbols::SymbolId;
@@ -18,6 +22,10 @@ use crate::{Relocation, Section};
 
 const FUNCTION_ALIGN: usize = 16;
 const INT3: u8 = 0xcc;
+
+thread_local! {
+    static TEMPLATES: RefCell<Templates> = RefCell::default();
+}
 
 /// A place in the code before the jumps are in it.
 #[derive(Clone, Copy, Default)]
@@ -43,9 +51,10 @@ impl Jump {
     }
 }
 
-struct Assembler {
-    encoder: Encoder,
-    here: Position,
+struct Assembler<'a> {
+    templates: &'a mut Templates,
+    /// The code without its jumps.
+    body: Vec<u8>,
     jumps: Vec<Jump>,
     /// The blocks, then the labels inside blocks.
     labels: Vec<Position>,
@@ -62,20 +71,13 @@ pub fn emit_function(
     pool: &mut Section,
 ) -> Vec<u32> {
     let function = translator.function;
-    let mut assembler = Assembler::new(function);
-    assembler.encode_function(translator);
-    let jump_bytes = assembler.shorten_jumps();
-
     text.bytes.resize(text.bytes.len().next_multiple_of(FUNCTION_ALIGN), INT3);
     let start = text.bytes.len() as u32;
-    let offset = |at: &Position| start + at.bytes + jump_bytes[at.jumps as usize];
-    let mut offsets: Vec<u32> = assembler.labels.iter().map(offset).collect();
-    text.relocations.extend(assembler.relocations.iter().map(|&(jumps, relocation)| Relocation {
-        offset: offset(&Position { bytes: relocation.offset, jumps }),
-        ..relocation
-    }));
-    assembler.join(&offsets, &mut text.bytes);
-
+    let mut offsets = TEMPLATES.with_borrow_mut(|templates| {
+        let mut assembler = Assembler::new(function, templates);
+        assembler.encode_function(translator);
+        assembler.finish(text)
+    });
     for table in &function.tables {
         for (offset, target) in (table.offset..).step_by(4).zip(&table.targets) {
             let addend = (offsets[target.index()] - start) as i32;
@@ -91,16 +93,19 @@ pub fn emit_function(
     offsets
 }
 
-impl Assembler {
-    fn new(function: &Function) -> Self {
-        let encoder = Encoder::try_with_capacity(32, 5 * function.insts.len());
+impl<'a> Assembler<'a> {
+    fn new(function: &Function, templates: &'a mut Templates) -> Self {
         Self {
-            encoder: encoder.expect("32 is a bitness"),
-            here: Position::default(),
+            templates,
+            body: Vec::with_capacity(5 * function.insts.len() + 64),
             jumps: Vec::with_capacity(2 * function.blocks.len()),
             labels: vec![Position::default(); function.blocks.len() + function.label_count],
             relocations: Vec::with_capacity(function.addresses.len()),
         }
+    }
+
+    fn here(&self) -> Position {
+        Position { bytes: self.body.len() as u32, jumps: self.jumps.len() as u32 }
     }
 
     fn encode_function(&mut self, translator: Translator) {
@@ -113,11 +118,11 @@ impl Assembler {
         translator.prologue(|concrete| self.encode(concrete));
         for &block in &function.layout {
             if block != function.layout[0] {
-                self.labels[block.index()] = self.here;
+                self.labels[block.index()] = self.here();
             }
             for inst in function.block_insts(block) {
                 match inst.op {
-                    Op::Label => self.labels[label(inst.operands[0])] = self.here,
+                    Op::Label => self.labels[label(inst.operands[0])] = self.here(),
                     Op::Jump => self.jump(Code::Jmp_rel32_32, label(inst.operands[0])),
                     Op::JumpIf(condition) => {
                         self.jump(jump_code(condition), label(inst.operands[0]))
@@ -129,28 +134,26 @@ impl Assembler {
     }
 
     fn jump(&mut self, code: Code, target: usize) {
-        self.jumps.push(Jump { at: self.here.bytes, code, target });
-        self.here.jumps += 1;
+        self.jumps.push(Jump { at: self.body.len() as u32, code, target });
     }
 
+    #[inline]
     fn encode(&mut self, concrete: &Concrete) {
-        let instruction = &concrete.instruction;
-        let size = self.encoder.encode(instruction, 0).expect("selection makes legal instructions");
-        let Position { bytes: start, jumps } = self.here;
-        self.here.bytes += size as u32;
-        let mut relocate = |field: usize, symbol: SymbolId, addend, relative| {
-            let (offset, symbol) = (start + field as u32, symbol.index());
+        let Position { bytes: start, jumps } = self.here();
+        let template = self.templates.encode(concrete, &mut self.body);
+        let mut relocate = |field: Field, at: u8, relative: bool| {
+            let Some(symbol) = field.symbol else { return };
+            // A call counts from its own end.
+            let addend = field.value.wrapping_sub(if relative { 4 } else { 0 });
+            let (offset, symbol) = (start + u32::from(at), symbol.index());
             self.relocations.push((jumps, Relocation { offset, symbol, addend, relative }));
         };
-        if let Some(symbol) = concrete.displacement {
-            let field = self.encoder.get_constant_offsets().displacement_offset();
-            relocate(field, symbol, instruction.memory_displacement32() as i32, false);
-        }
-        if let Some((symbol, offset)) = concrete.immediate {
-            // It is the last field, and a call counts from its own end.
-            let relative = instruction.is_call_near();
-            relocate(size - 4, symbol, offset.wrapping_sub(if relative { 4 } else { 0 }), relative);
-        }
+        relocate(concrete.displacement, template.displacement_at, false);
+        relocate(
+            concrete.immediate,
+            template.immediate_at,
+            concrete.shape.code == Code::Call_rel32_32,
+        );
     }
 
     /// Makes short each jump that fits while all the others are long. Gives, for each number of
@@ -172,24 +175,28 @@ impl Assembler {
         totals(&self.jumps)
     }
 
-    fn join(mut self, offsets: &[u32], text: &mut Vec<u8>) {
-        let body = self.encoder.take_buffer();
-        self.encoder.set_buffer(Vec::with_capacity(6 * self.jumps.len()));
-        let mut address = text.len() as u32;
+    /// Appends the whole to `text`, and gives the offset there of each label.
+    fn finish(mut self, text: &mut Section) -> Vec<u32> {
+        let (start, jump_bytes) = (text.bytes.len() as u32, self.shorten_jumps());
+        let offset = |at: &Position| start + at.bytes + jump_bytes[at.jumps as usize];
+        let offsets: Vec<u32> = self.labels.iter().map(offset).collect();
+        text.relocations.extend(self.relocations.iter().map(|&(jumps, relocation)| Relocation {
+            offset: offset(&Position { bytes: relocation.offset, jumps }),
+            ..relocation
+        }));
+
+        let text = &mut text.bytes;
+        text.reserve(self.body.len() + 6 * self.jumps.len() + 64);
         let mut copied = 0;
         for jump in &self.jumps {
-            address += jump.at - std::mem::replace(&mut copied, jump.at);
-            let branch = Instruction::with_branch(jump.code, offsets[jump.target].into());
-            let size = branch.and_then(|branch| self.encoder.encode(&branch, address.into()));
-            address += size.expect("the jump was sized to reach") as u32;
+            text.extend_from_slice(&self.body[copied..jump.at as usize]);
+            copied = jump.at as usize;
+            let mut concrete = Concrete::new(jump.code);
+            let end = text.len() as u32 + jump.size();
+            concrete.immediate.value = offsets[jump.target].wrapping_sub(end) as i32;
+            self.templates.encode(&concrete, text);
         }
-        let jumps = self.encoder.take_buffer();
-        text.reserve(body.len() + jumps.len());
-        let (mut copied, mut jumps) = (0, jumps.as_slice());
-        for jump in &self.jumps {
-            text.extend_from_slice(&body[std::mem::replace(&mut copied, jump.at as usize)..copied]);
-            text.extend_from_slice(jumps.split_off(..jump.size() as usize).unwrap_or_default());
-        }
-        text.extend_from_slice(&body[copied..]);
+        text.extend_from_slice(&self.body[copied..]);
+        offsets
     }
 }

@@ -40,7 +40,7 @@ const LOOP: &str = "
 
 /// A fault, what it breaks, and the body of a function of `%p`, `%x` and `%y` that shows it.
 #[rustfmt::skip]
-const BREACHES: [(Fault, Violation, &str); 14] = [
+const BREACHES: [(Fault, Violation, &str); 16] = [
     (Fault::LiveLoopOnePass, Violation::DeadBetweenBlocks, LOOP),
     (Fault::PhiCycleOneReader, Violation::WrongMove, LOOP),
     (Fault::PhiCopyAboveCompare, Violation::UseBeforeDefinition,
@@ -66,6 +66,9 @@ const BREACHES: [(Fault, Violation, &str); 14] = [
     (Fault::CalleeSavedLost, Violation::UnsavedRegister,
      "%b = load i8, ptr %p \n %s = call i32 @g(i32 1) \n store i8 %b, ptr %p \n ret i32 0"),
     (Fault::CallMisalignsStack, Violation::MisalignedCall, "%r = call i32 @g(i32 1) \n ret i32 %r"),
+    (Fault::X87ResultNotPopped, Violation::UnpoppedResult, "%r = call float %p() \n ret i32 0"),
+    (Fault::LockPrefixDropped, Violation::MissingLock,
+     "%r = atomicrmw add ptr %p, i32 %x seq_cst \n ret i32 %r"),
     (Fault::OveralignedAlloca, Violation::MovingFrameBase,
      "%cell = alloca i32, align 64 \n store volatile i32 %x, ptr %cell \n ret i32 %y"),
 ];
