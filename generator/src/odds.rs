@@ -242,6 +242,7 @@ pub const ODDS: Odds = Odds {
         (Step::Store, 8),
         (Step::Update, 4),
         (Step::RoundTrip, 2),
+        (Step::Neighbours, 2),
         (Step::Block, 3),
         (Step::Stack, 3),
         (Step::Atomic, 8),

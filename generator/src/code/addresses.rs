@@ -7,6 +7,7 @@ use smallvec::smallvec;
 
 use crate::builder::Builder;
 use crate::facts::Facts;
+use crate::numbers::width;
 use crate::objects::{Contents, POINTEE, Place};
 use crate::odds::ODDS;
 
@@ -37,10 +38,10 @@ impl Builder<'_> {
             };
         }
         if self.choices.chance(ODDS.indirect_address) {
-            return if self.choices.flip() {
-                self.load_address(need)
-            } else {
-                self.select_address(need)
+            return match self.choices.below(5) {
+                0 | 1 => self.load_address(need),
+                4 if self.theme.has(Feature::PointerVectors) => self.lane_address(need),
+                _ => self.select_address(need),
             };
         }
         self.choices.chance(ODDS.indexed_address).then_some(())?;
@@ -210,6 +211,21 @@ impl Builder<'_> {
         let condition = self.bit_test();
         let chosen = self.select(condition, first, second)?;
         Some(self.settle(chosen, need))
+    }
+
+    /// One lane of a vector of addresses.
+    fn lane_address(&mut self, need: Place) -> Option<Value> {
+        let (global, whole) = self.object(need.contents);
+        let indices = self.source_if(true, |ty| {
+            ty.is_vector() && ty.is_int() && width(ty) >= 8 && ty.lanes() <= 8
+        })?;
+        let indices = self.confine(indices, (whole.room - need.room) / need.align);
+        let (base, ty) =
+            (self.address_in(global, 0), MemoryType::array(Type::I8, need.align.into()));
+        let op = Op::GetElementPtr { ty: Box::new(ty), base, indices: smallvec![indices] };
+        let addresses = self.emit(self.ty(indices).with_element(self.ty(base).element()), op)?;
+        let address = self.extract(addresses)?;
+        Some(self.settle(address, need.global()))
     }
 
     /// Compares two addresses in one global.

@@ -96,8 +96,9 @@ impl Builder<'_> {
         let ty = self.ty(loaded);
         let contents =
             if ty.is_float() { Contents::Floats(ty.element()) } else { Contents::Integers };
-        (self.facts(ptr).place?.contents == contents && self.draft.scope.contains(&ptr))
-            .then_some(())?;
+        (self.facts(ptr).place?.meets(Place::new(contents, self.size_of(ty), 1))
+            && self.draft.scope.contains(&ptr))
+        .then_some(())?;
         let value = self.find(|value, facts| {
             facts.ty == ty && facts.is_number() && !facts.is_doubtful && value != loaded
         });

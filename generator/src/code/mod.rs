@@ -8,6 +8,7 @@ mod compares;
 mod conversions;
 mod intrinsics;
 mod memory;
+mod neighbours;
 mod stack;
 mod vectors;
 
@@ -40,6 +41,8 @@ pub enum Step {
     Update,
     /// A store and a load of any type, through memory that nothing else uses.
     RoundTrip,
+    /// A wide value, loaded or stored in pieces.
+    Neighbours,
     /// `memcpy`, `memmove` or `memset`.
     Block,
     Stack,
@@ -68,6 +71,7 @@ impl Step {
             Self::Load => theme.has(Loads),
             Self::Store => theme.has(Stores),
             Self::Update | Self::RoundTrip => theme.has(Loads | Stores),
+            Self::Neighbours => theme.has(Loads | Stores | Shifts),
             Self::Block => any(Memcpy | Memmove | Memset),
             Self::Stack => theme.has(Alloca),
             Self::Atomic => theme.has(Atomics),
@@ -99,6 +103,7 @@ impl Builder<'_> {
             Step::Store => _ = self.store(),
             Step::Update => _ = self.update(),
             Step::RoundTrip => _ = self.round_trip(),
+            Step::Neighbours => _ = self.neighbours(),
             Step::Block => _ = self.block_operation(),
             Step::Stack => _ = self.stack_object(),
             Step::Atomic => _ = self.atomic(),

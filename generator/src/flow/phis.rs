@@ -163,8 +163,9 @@ impl Builder<'_> {
             let facts = *self.facts(phi);
             let is_due = facts.is_number() && !facts.is_used && self.choices.below(4) < 3;
             if is_due && self.draft.scope.contains(&phi) {
-                self.facts_mut(phi).is_used = true;
-                let other = self.known(facts.ty);
+                self.facts_mut(phi).is_held = true;
+                let other = self.variable_if(true, facts.ty);
+                self.facts_mut(phi).is_held = false;
                 self.merge(phi, other);
             }
         }
