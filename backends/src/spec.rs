@@ -104,8 +104,9 @@ impl BackendSpec {
             #[cfg(feature = "cranelift")]
             BackendKind::Cranelift => Box::new(crate::cranelift::Cranelift::open(self)?),
             BackendKind::Command => Box::new(CommandBackend::open(self)?),
-            kind => {
-                return Err(BackendError(format!("this build of phidiff has no {kind} back end")));
+            #[cfg(not(feature = "cranelift"))]
+            BackendKind::Cranelift => {
+                return Err(BackendError("this phidiff was built without Cranelift".to_owned()));
             }
         })
     }
