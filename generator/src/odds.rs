@@ -80,6 +80,8 @@ pub struct Odds {
     pub object_bytes: u32,
     /// An address that is already at hand, so that accesses alias and addresses outlive loops.
     pub reused_address: Percent,
+    /// A store to the place of a load that is still to be used. Folding must not cross it.
+    pub overwritten_load: Percent,
     /// An address that is loaded or selected, so that the compiler cannot tell its object.
     pub indirect_address: Percent,
     /// An index in an address. It also makes loaded values differ from input to input.
@@ -90,6 +92,8 @@ pub struct Odds {
     pub volatile: Percent,
     /// The share of cases with a rival thread, whose runs cost several plain ones each.
     pub rival: Percent,
+    /// The least emphasis on atomics in such a case, or the rival would have nothing to disturb.
+    pub rival_emphasis: u32,
     /// Block lengths in bytes, on both sides of the thresholds for inline expansion.
     pub block_bytes: Weights<(usize, usize)>,
 
@@ -151,6 +155,8 @@ pub struct Odds {
 
     /// Results left unused on purpose: dead code has bugs of its own.
     pub dead_value: Percent,
+    /// The unused result of a call or an atomic operation, for which lowering has ways of its own.
+    pub discarded_result: Percent,
     /// A second, direct observation of a value whose only use may hide it, as a compare does. The
     /// rest keep their single use.
     pub exposed_value: Percent,
@@ -264,11 +270,13 @@ pub const ODDS: Odds = Odds {
 
     object_bytes: 96,
     reused_address: 40,
+    overwritten_load: 30,
     indirect_address: 15,
     indexed_address: 50,
     unaligned: 35,
     volatile: 8,
-    rival: 30,
+    rival: 22,
+    rival_emphasis: 5,
     block_bytes: &[((0, 8), 3), ((8, 33), 5), ((33, 96), 2)],
 
     many_arguments: 6..=12,
@@ -295,19 +303,20 @@ pub const ODDS: Odds = Odds {
     ],
     least_region: 6,
     conditions: &[
-        (Condition::BitTest, 34),
-        (Condition::Order, 22),
-        (Condition::AnyCompare, 16),
+        (Condition::BitTest, 26),
+        (Condition::Order, 14),
+        (Condition::Loaded, 10),
+        (Condition::AnyCompare, 24),
         (Condition::Addresses, 2),
         (Condition::Existing, 8),
         (Condition::Combined, 8),
         (Condition::Overflow, 4),
         (Condition::Exchange, 8),
     ],
-    delayed_branch: 14,
-    trips: 2..=5,
+    delayed_branch: 10,
+    trips: 2..=4,
     counter_in_memory: 10,
-    most_repeats: 24,
+    most_repeats: 16,
     arms: 2..=4,
     dispatch_arms: 3..=5,
     selector_masks: &[3, 7, 7, 7, 15, 15, 31],
@@ -325,6 +334,7 @@ pub const ODDS: Odds = Odds {
     shuffled_layout: 25,
 
     dead_value: 3,
+    discarded_result: 35,
     exposed_value: 40,
     merged_observation: 40,
     logged_observation: 10,

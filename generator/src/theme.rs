@@ -55,6 +55,9 @@ impl Theme {
         for &(step, weight) in ODDS.steps {
             let emphasis = match (step, choices.pick(ODDS.emphases)) {
                 (Step::Idiom, emphasis) if self.is_tiny() => emphasis * ODDS.tiny_idiom_emphasis,
+                (Step::Atomic, emphasis) if self.has(Feature::Rival) => {
+                    emphasis.max(ODDS.rival_emphasis)
+                }
                 (Step::Arithmetic, emphasis) => emphasis.max(1),
                 (_, emphasis) => emphasis,
             };
@@ -106,10 +109,10 @@ fn choose_features(choices: &mut Choices, settings: &Settings) -> FeatureSet {
     let density = choices.pick(ODDS.feature_densities);
     let chosen: FeatureSet = (settings.features.iter())
         .filter(|feature| {
-            choices.chance(if backbone.contains(*feature) {
-                ODDS.backbone_feature
-            } else {
-                density
+            choices.chance(match feature {
+                Rival => ODDS.rival,
+                _ if backbone.contains(*feature) => ODDS.backbone_feature,
+                _ => density,
             })
         })
         .collect();

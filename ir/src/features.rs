@@ -80,6 +80,8 @@ pub enum Feature {
     VectorShifts,
     /// Arithmetic and intrinsics on `i1` and masks, beyond `and`, `or` and `xor`
     BoolArithmetic,
+    /// `sext` from `i1` and `trunc` to it, masks too
+    BoolCasts,
     /// `fadd`, `fsub`, `fmul` and `fdiv`
     FloatArithmetic,
     /// `frem`
@@ -280,6 +282,8 @@ pub enum Feature {
     TailCalls,
     /// `fastcc`
     Fastcc,
+    /// `i1` as a parameter or result
+    BoolArguments,
     /// Masks as parameters and results
     MaskArguments,
     /// `signext` and `zeroext`
@@ -308,10 +312,10 @@ impl Feature {
         let edges = enum_set!(Branches | Switch | MultiEdges | Loops | SelfLoops | Irreducible);
         let blocks = enum_set!(Unreachable | Trap | Phis | BoolPhis | SiblingPhis);
         let calls = enum_set!(InternalCalls | OutsideCalls | IndirectCalls | MaskArguments);
-        let globals = enum_set!(AddressInitializers);
+        let rest = enum_set!(AddressInitializers | BoolCasts | BoolArguments);
         enumset::enum_set_union!(
             types, integers, floats, moves, bits, memory, stack, atomics, edges, blocks, calls,
-            globals
+            rest
         )
     };
 

@@ -36,9 +36,9 @@ impl Builder<'_> {
         }
     }
 
-    /// Decides whether the case has a rival, and gives it a cell of its own.
+    /// Gives the case's rival, if it has one, a cell of its own.
     pub fn invite_rival(&mut self) {
-        if self.theme.has(Feature::Rival | Feature::Atomics) && self.choices.chance(ODDS.rival) {
+        if self.theme.has(Feature::Rival | Feature::Atomics) {
             let ty = Some(self.atomic_type()).filter(|ty| *ty != Type::I128).unwrap_or(Type::I32);
             let (before, value) = (self.choices.datum(ty), self.choices.datum(ty));
             let global = self.add_global("shared", ty.into(), Initializer::Value(before));
@@ -110,14 +110,12 @@ impl Builder<'_> {
             let op = self.choices.pick(RmwOp::VARIANTS);
             self.emit_with(ty, Op::AtomicRmw { op, ptr, value, ordering }, flags)
         })?;
-        match self.choices.below(4) {
-            // Lowering changes when the result is unused, or is only tested.
-            0 => self.discard(old),
-            1 => {
-                let other = if self.choices.flip() { value } else { self.constant(ty) };
-                self.compare(old, other, Flags::empty());
-            }
-            _ => {}
+        if self.choices.chance(ODDS.discarded_result) {
+            self.discard(old);
+        } else if self.choices.below(3) == 2 {
+            // A result that is only tested may come from the flags.
+            let other = if self.choices.flip() { value } else { self.constant(ty) };
+            self.compare(old, other, Flags::empty());
         }
         Some(())
     }

@@ -48,10 +48,15 @@ impl Builder<'_> {
         self.theme.has(Feature::OutsideCalls).then_some(())?;
         let types = self.argument_types(Self::can_expose);
         let args: Vec<_> = types.into_iter().map(|ty| self.argument(ty)).collect();
-        let result = Some(self.some_type()).filter(|ty| self.can_expose(*ty));
+        let result = if self.choices.flip() {
+            self.some_type()
+        } else {
+            self.theme.any_type(&mut self.choices)
+        };
+        let result = Some(result).filter(|ty| self.can_expose(*ty));
         let result = result.filter(|_| self.choices.below(4) < 3);
         if let Some(result) = self.call_outside(&args, result)
-            && self.choices.below(4) == 3
+            && self.choices.chance(ODDS.discarded_result)
         {
             self.discard(result);
         }

@@ -62,8 +62,7 @@ impl Builder<'_> {
     pub(super) fn load(&mut self) -> Option<Value> {
         let ty = self.some_type();
         let loaded = self.load_number(ty)?;
-        // A load must not be folded into a use that comes after a store to its place.
-        if self.choices.below(6) == 5 {
+        if self.choices.chance(ODDS.overwritten_load) {
             self.facts_mut(loaded).is_held = true;
             self.overwrite();
             self.facts_mut(loaded).is_held = false;

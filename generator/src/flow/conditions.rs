@@ -1,7 +1,7 @@
 //! Known conditions, most of which go either way depending on the input.
 
 use phidiff_ir::IntPredicate::{self, *};
-use phidiff_ir::{BinaryOp, CastOp, Field, Flags, Op, Type, Value};
+use phidiff_ir::{BinaryOp, CastOp, Feature, Field, Flags, Op, Type, Value};
 
 use crate::builder::Builder;
 use crate::facts::{Variety, is_wide_int};
@@ -15,6 +15,8 @@ pub enum Condition {
     BitTest,
     /// Whether one integer is above another.
     Order,
+    /// The same with one side in memory, which may be overwritten before the outcome is used.
+    Loaded,
     /// Any predicate on any scalars, however lopsided.
     AnyCompare,
     Addresses,
@@ -46,9 +48,7 @@ impl Builder<'_> {
         let condition = self.condition();
         if self.choices.chance(ODDS.delayed_branch) {
             self.facts_mut(condition).is_held = true;
-            if self.overwrite().is_none() {
-                self.step();
-            }
+            self.step();
             self.facts_mut(condition).is_held = false;
         }
         condition
@@ -57,7 +57,21 @@ impl Builder<'_> {
     fn simple_condition(&mut self, kind: Condition) -> Option<Value> {
         match kind {
             Condition::BitTest | Condition::Combined => Some(self.bit_test()),
-            Condition::Order => self.order(),
+            Condition::Order => {
+                let value = self.lively_int();
+                let ty = self.ty(value);
+                let other = self.find(|other, facts| {
+                    other != value && facts.ty == ty && facts.is_known_int()
+                })?;
+                Some(self.order(value, other))
+            }
+            Condition::Loaded => {
+                let value = self.lively_int();
+                let loaded = self.load_number(self.ty(value))?;
+                let order = self.order(value, loaded);
+                self.choices.chance(ODDS.overwritten_load).then(|| self.overwrite());
+                Some(order)
+            }
             Condition::AnyCompare => {
                 let source = self.source_if(true, Type::is_scalar)?;
                 self.compare_with_partner(source, true)
@@ -84,7 +98,9 @@ impl Builder<'_> {
         let ty = self.ty(value);
         let is_full = self.facts(value).variety == Variety::Full;
         match self.choices.below(6) {
-            0 => self.core(Type::I1, Op::Cast { op: CastOp::Trunc, value }, Flags::empty()),
+            0 if self.theme.has(Feature::BoolCasts) => {
+                self.core(Type::I1, Op::Cast { op: CastOp::Trunc, value }, Flags::empty())
+            }
             1 if is_full => {
                 let (predicate, limit) =
                     self.choices.pick(&[(Slt, 0), (Sgt, -1), (Sgt, 0), (Sle, 0)]);
@@ -102,18 +118,10 @@ impl Builder<'_> {
         }
     }
 
-    fn order(&mut self) -> Option<Value> {
-        let value = self.lively_int();
-        let ty = self.ty(value);
-        let other = match self.choices.below(3) {
-            0 => self.load_number(ty)?,
-            _ => {
-                self.find(|other, facts| other != value && facts.ty == ty && facts.is_known_int())?
-            }
-        };
+    fn order(&mut self, value: Value, other: Value) -> Value {
         let (lhs, rhs) = self.choices.either_order(value, other);
         let predicate = self.choices.pick(&ORDERS);
-        Some(self.test(predicate, lhs, rhs))
+        self.test(predicate, lhs, rhs)
     }
 
     fn combined(&mut self) -> Option<Value> {

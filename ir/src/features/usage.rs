@@ -75,6 +75,7 @@ impl Signature {
         let params = self.params.iter().chain(&self.result).map(|param| {
             param.ty.features()
                 | when(is_mask(param.ty), MaskArguments)
+                | when(param.ty == Type::I1, BoolArguments)
                 | when(param.ty.is_pair(), Aggregates)
                 | when(param.extension.is_some(), Extensions)
                 | when(param.promises.is_some(), Promises)
@@ -316,7 +317,8 @@ fn cast_features(op: CastOp, from: Type, to: Type) -> FeatureSet {
     let masked = is_mask(from) || is_mask(to);
     match op {
         CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::FpTrunc | CastOp::FpExt => {
-            when(from.is_vector() && !masked, VectorResize)
+            let is_bool = op != CastOp::ZExt && lane_bits(from).min(lane_bits(to)) == 1;
+            when(from.is_vector() && !masked, VectorResize) | when(is_bool, BoolCasts)
         }
         CastOp::FpToUi | CastOp::FpToSi | CastOp::UiToFp | CastOp::SiToFp => {
             conversion_features(from, to) | FloatConversions
