@@ -80,8 +80,9 @@ pub fn blame(
 }
 
 fn optional_passes(llc: &Invocation, program: Program) -> Result<Vec<String>, BackendError> {
-    let text = Text::printed(&[program], llc.dialect());
-    let finished = llc.with("-opt-bisect-limit=-1").run(&text.contents, Size::of(&[program]))?;
+    let text = Text::new(&[program.module], None, llc.dialect());
+    let finished =
+        llc.with("-opt-bisect-limit=-1").run(&text.contents, Size::of(&[program.module]))?;
     Ok(BISECT.captures_iter(&finished.messages).map(|found| found[1].to_owned()).collect())
 }
 

@@ -1,22 +1,24 @@
 //! LLVM's back ends, through `llc`.
 
 mod blame;
+mod driver;
 mod features;
 mod flags;
 mod locate;
+mod reproducer;
 
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use phidiff_ir::{FeatureSet, Module, NEWEST_LLVM, Target};
-use phidiff_oracle::{Code, ExecKind};
+use phidiff_ir::{Case, FeatureSet, NEWEST_LLVM, Target};
+use phidiff_oracle::{Code, ExecKind, Reference};
 
 use self::flags::Flags;
 use self::locate::Llc;
 use crate::outside::process::{self, Finished};
 use crate::outside::{self, Outside, Size, Text};
-use crate::{Backend, BackendError, BackendSpec, Blame, Compiled, Program};
+use crate::{Attachment, Backend, BackendError, BackendSpec, Blame, Compiled, Program};
 
 /// With this many programs, `llc`'s start takes about a tenth of its time at `-O2`.
 const BATCH_SIZE: usize = 64;
@@ -115,12 +117,20 @@ impl Backend for Llvm {
         blame::blame(&self.invocation(config).with(OBJECT_FLAGS), program, is_wrong).map(Some)
     }
 
+    fn reproducer(&self, case: &Case, _: &Reference, config: &str) -> Vec<Attachment> {
+        let llc = self.invocation(config).with(OBJECT_FLAGS);
+        let command = format!("{} {}", self.llc.name, llc.flags.words().join(" "));
+        reproducer::files(case, self.target, &command, llc.dialect())
+    }
+
     fn assembly(&self, program: Program, config: &str) -> Option<String> {
         let llc =
             self.invocation(config).with("-filetype=asm -asm-verbose=0 -x86-asm-syntax=intel");
-        let text = Text::printed(&[program], llc.dialect());
-        let finished =
-            llc.run(&text.contents, Size::of(&[program])).ok().filter(Finished::succeeded)?;
+        let text = Text::new(&[program.module], None, llc.dialect());
+        let finished = llc
+            .run(&text.contents, Size::of(&[program.module]))
+            .ok()
+            .filter(Finished::succeeded)?;
         let noise = [
             ".cfi_",
             ".p2align",
@@ -167,8 +177,9 @@ impl Outside for Invocation<'_> {
         let per_instruction = Duration::from_micros(if size.programs == 1 { 10_000 } else { 1000 });
         let limit = Duration::from_secs(3) + per_instruction * size.instructions as u32;
         let Llc { path, name, .. } = &self.llvm.llc;
+        let input = [text, module_flags(self.target())].concat();
         let finished =
-            process::run(Command::new(path).args(self.flags.words()), text.as_bytes(), limit)
+            process::run(Command::new(path).args(self.flags.words()), input.as_bytes(), limit)
                 .map_err(|error| BackendError(format!("cannot run {name}: {error}")))?;
 
         // `llc` only warns of a processor or feature that it does not know, and tests something else.
@@ -188,16 +199,20 @@ impl Outside for Invocation<'_> {
         Ok(finished)
     }
 
-    fn passed_over(
-        &self,
-        messages: &str,
-        module: &Module,
-        defines: &dyn Fn(&str) -> bool,
-    ) -> Option<String> {
+    fn passed_over(&self, messages: &str, functions: &[String]) -> Option<String> {
         let asked = self.flags.switch("global-isel") == Some(true);
-        let fallbacks = messages.lines().filter_map(|line| line.split_once(FALLBACK));
-        let all_fell_back =
-            fallbacks.filter(|(_, name)| defines(name)).count() >= module.bodies().count();
-        (asked && all_fell_back).then(|| "GlobalISel left it to SelectionDAG".to_owned())
+        let fell_back = |name: &String| messages.contains(&format!("{FALLBACK}{name}\n"));
+        (asked && functions.iter().all(fell_back))
+            .then(|| "GlobalISel left it to SelectionDAG".to_owned())
+    }
+}
+
+/// On riscv64 only a module flag keeps small globals from sharing one section.
+fn module_flags(target: Target) -> &'static str {
+    match target {
+        Target::Riscv64 => {
+            "\n!llvm.module.flags = !{!999999999}\n!999999999 = !{i32 1, !\"SmallDataLimit\", i32 0}\n"
+        }
+        _ => "",
     }
 }

@@ -9,6 +9,7 @@ use phidiff_oracle::Code;
 
 use self::complaint::Complaint;
 use self::process::Finished;
+use self::text::File;
 pub use self::text::Text;
 use crate::{BackendError, CompileFailureKind, Compiled, Program};
 
@@ -22,13 +23,8 @@ pub trait Outside {
     /// Runs it on a text of this size.
     fn run(&self, text: &str, size: Size) -> Result<Finished, BackendError>;
 
-    /// Why a program that compiled is still no test of this configuration, if it is none.
-    fn passed_over(
-        &self,
-        _messages: &str,
-        _module: &Module,
-        _defines: &dyn Fn(&str) -> bool,
-    ) -> Option<String> {
+    /// Why a program that compiled, and has these functions, is still no test of this configuration.
+    fn passed_over(&self, _messages: &str, _functions: &[String]) -> Option<String> {
         None
     }
 }
@@ -40,9 +36,9 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn of(programs: &[Program]) -> Self {
-        let instructions = programs.iter().map(|program| program.module.instruction_count()).sum();
-        Self { programs: programs.len(), instructions }
+    pub fn of(modules: &[&Module]) -> Self {
+        let instructions = modules.iter().map(|module| module.instruction_count()).sum();
+        Self { programs: modules.len(), instructions }
     }
 }
 
@@ -62,13 +58,14 @@ pub fn compile(
     let mut batch = Batch { compiler, programs, results: results.collect() };
     let open = batch.open();
     for group in open.chunk_by(|a, b| programs[*a].source == programs[*b].source) {
-        // No LLVM knows PNaCl's intrinsics, which the printed text has as ordinary atomics.
-        if let Some(source) = programs[group[0]].source.filter(|text| !text.contains("@llvm.nacl."))
-        {
-            batch.try_source(source, group)?;
-        }
+        let Some(text) = programs[group[0]].source else { continue };
+        let Ok(parsed) = phidiff_ir::parse(text) else { continue };
+        let has_text =
+            |index: &usize| parsed.has_own_text(programs[*index].module, compiler.target());
+        let group = group.iter().copied().filter(has_text).collect();
+        batch.settle(group, Some(&File { text, parsed }))?;
     }
-    batch.compile_printed()?;
+    batch.settle(batch.open(), None)?;
     Ok(batch.results.into_iter().map(|result| result.expect("all are settled")).collect())
 }
 
@@ -93,46 +90,30 @@ impl<'a, C: Outside> Batch<'a, C> {
         (0..self.programs.len()).filter(|index| self.results[*index].is_none()).collect()
     }
 
-    fn select(&self, group: &[usize]) -> Vec<Program<'a>> {
-        group.iter().map(|index| self.programs[*index]).collect()
-    }
-
-    /// Settles what the user's own text settles. If the compiler cannot read it, or stops at one
-    /// function, the others are left to be printed.
-    fn try_source(&mut self, source: &str, group: &[usize]) -> Result<(), BackendError> {
-        let text = Text::from_source(source, &self.select(group), self.compiler.dialect());
-        let size = Size { programs: 1, instructions: text.contents.lines().count() };
-        let finished = self.compiler.run(&text.contents, size)?;
-        if finished.succeeded() {
-            return self.accept(&text, group, &finished);
-        }
-        let Some(culprit) = complaint::culprit(&finished.messages) else { return Ok(()) };
-        for (position, index) in group.iter().enumerate() {
-            if text.defines(position, culprit) {
-                self.results[*index] = Some(rejection(&finished));
-            }
-        }
-        Ok(())
-    }
-
     /// A compiler stops at the first function that it fails on, and loses the code of those before.
     /// Going on from there, and then compiling all that got through, takes two passes in all.
-    fn compile_printed(&mut self) -> Result<(), BackendError> {
-        let mut groups = vec![self.open()];
+    ///
+    /// If it cannot read the user's file, which may be of another version, the programs stay open.
+    fn settle(&mut self, group: Vec<usize>, file: Option<&File>) -> Result<(), BackendError> {
+        let mut groups = vec![group];
         let mut got_through = Vec::new();
         while let Some(group) = groups.pop().or_else(|| take_any(&mut got_through)) {
-            let programs = self.select(&group);
-            if programs.is_empty() {
+            let modules: Vec<_> = group.iter().map(|index| self.programs[*index].module).collect();
+            if modules.is_empty() {
                 continue;
             }
-            let text = Text::printed(&programs, self.compiler.dialect());
-            let finished = self.compiler.run(&text.contents, Size::of(&programs))?;
+            let text = Text::new(&modules, file, self.compiler.dialect());
+            let finished = self.compiler.run(&text.contents, Size::of(&modules))?;
             if finished.succeeded() {
                 self.accept(&text, &group, &finished)?;
                 continue;
             }
-            let culprit = complaint::culprit(&finished.messages)
-                .and_then(|name| (0..group.len()).find(|position| text.defines(*position, name)));
+            if file.is_some() && matches!(complaint::read(&finished), Complaint::Unreadable(_)) {
+                continue;
+            }
+            let culprit = complaint::culprit(&finished.messages).and_then(|name| {
+                (0..group.len()).find(|position| text.functions(*position).any(|it| it == name))
+            });
             match culprit {
                 _ if group.len() == 1 => self.results[group[0]] = Some(rejection(&finished)),
                 Some(position) => {
@@ -161,12 +142,8 @@ impl<'a, C: Outside> Batch<'a, C> {
         let whole =
             whole.map_err(|error| BackendError(format!("the compiler's output: {error}")))?;
         for (position, index) in group.iter().enumerate() {
-            let defines = |name: &str| text.defines(position, name);
-            let excuse = self.compiler.passed_over(
-                &finished.messages,
-                self.programs[*index].module,
-                &defines,
-            );
+            let functions: Vec<_> = text.functions(position).collect();
+            let excuse = self.compiler.passed_over(&finished.messages, &functions);
             self.results[*index] = Some(match (excuse, &whole) {
                 (Some(reason), _) => Compiled::Unsupported(reason),
                 (None, Some(whole)) => {

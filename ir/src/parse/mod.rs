@@ -31,12 +31,11 @@ use self::{
     cursor::{Parse, Parser},
     header::Line,
     items::{Item, Items},
-    source::SymbolText,
+    source::{Source, SymbolText},
 };
 pub use self::{
     diagnostic::{Diagnostic, Problem, Span, Spanned},
     header::Header,
-    source::Source,
 };
 use crate::{Case, FuncId, Symbol, Target, symbols::Renumbering, verify::verify_symbol};
 
@@ -58,7 +57,7 @@ pub struct Parsed {
     pub skipped: Vec<Skipped>,
     /// The globals and declared functions that were left out.
     pub skipped_globals: Vec<Skipped>,
-    pub source: Source,
+    source: Source,
 }
 
 /// A symbol that is invalid or unsupported, or refers to one that is.
@@ -107,7 +106,10 @@ impl File<'_> {
         let mut bodies = Vec::new();
         for item in items {
             let parser = &mut self.parser;
-            (parser.rest, parser.obsolete) = (item.tokens.clone(), false);
+            // An object file has no symbol by such a name.
+            let is_nameless = |c: char| c.is_ascii_digit() || c == '\x01';
+            parser.obsolete = parser.module.name(item.symbol).starts_with(is_nameless);
+            parser.rest = item.tokens.clone();
             let written = match item.symbol {
                 Symbol::Global(id) => parser.global(id),
                 Symbol::Function(id) => parser.function_head(id).and_then(|(ty, params)| {
@@ -122,7 +124,9 @@ impl File<'_> {
                 Ok(ty) => {
                     let name = parser.module.name(item.symbol).to_owned();
                     let (span, obsolete) = (parser.span_of(&item.tokens), parser.obsolete);
-                    self.source.symbols.insert(name, SymbolText { span, ty, obsolete });
+                    self.source
+                        .symbols
+                        .insert(name, SymbolText { symbol: item.symbol, span, ty, obsolete });
                 }
                 Err(diagnostic) => drop(self.failures.insert(item.symbol, diagnostic)),
             }
@@ -228,6 +232,9 @@ impl File<'_> {
             }
         }
         renumbering.apply(&mut case);
+        for text in self.source.symbols.values_mut() {
+            text.symbol = renumbering.get(text.symbol).unwrap_or(text.symbol);
+        }
         Ok(Parsed {
             case,
             header,

@@ -224,7 +224,14 @@ impl FunctionSyntax<'_> {
         signature: &Signature,
     ) -> fmt::Result {
         let direct = self.body.as_function(callee).filter(|&id| {
-            self.syntax.module.is_some_and(|it| it.functions[id].signature.same_types(signature))
+            let written = self.syntax.written_type(Symbol::Function(id));
+            let has_other_pointers =
+                self.syntax.typed_pointers() && written.is_some_and(|it| it.contains('*'));
+            !has_other_pointers
+                && self
+                    .syntax
+                    .module
+                    .is_some_and(|it| it.functions[id].signature.same_types(signature))
         });
         let cast = match direct {
             Some(_) => None,

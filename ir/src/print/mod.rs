@@ -12,8 +12,13 @@ use std::{
     fmt::{self, Display, Formatter, Write},
 };
 
+use rustc_hash::FxHashSet;
+
 pub use self::names::LocalNames;
-use self::{function::FunctionSyntax, syntax::Syntax};
+use self::{
+    function::FunctionSyntax,
+    syntax::{Syntax, WrittenTypes},
+};
 use crate::{Body, Constant, Global, Inst, Linkage, MemoryType, Module, Phi, Symbol, Terminator};
 
 /// The oldest major version of LLVM that [`Printer`] writes for.
@@ -42,9 +47,11 @@ impl Printer {
         self.symbols(syntax, module, |_| true);
     }
 
-    /// Appends only the `wanted` symbols of a module.
-    pub fn part(&mut self, module: &Module, wanted: impl Fn(Symbol) -> bool) {
-        self.symbols(Syntax { llvm: self.llvm, ..Syntax::new(module) }, module, wanted);
+    /// Appends a module to a text that has some of its symbols, with the `written` types.
+    pub(crate) fn addition(&mut self, module: &Module, prefix: &str, written: &WrittenTypes) {
+        let syntax =
+            Syntax { llvm: self.llvm, prefix, written: Some(written), module: Some(module) };
+        self.symbols(syntax, module, |symbol| !written.contains_key(&symbol));
     }
 
     fn symbols(&mut self, syntax: Syntax, module: &Module, wanted: impl Fn(Symbol) -> bool) {
@@ -77,6 +84,12 @@ impl Printer {
         }
         self.text.extend(self.intrinsics);
         self.text
+    }
+
+    /// The same, to follow a text that has `declared` some intrinsics.
+    pub(crate) fn finish_after(mut self, declared: &FxHashSet<&str>) -> String {
+        self.intrinsics.retain(|line| !line.split(['@', '(']).any(|part| declared.contains(part)));
+        self.finish()
     }
 }
 

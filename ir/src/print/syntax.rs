@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter, Write, from_fn};
 
+use rustc_hash::FxHashMap;
+
 use super::NEWEST_LLVM;
 use crate::{
     Align, Constant, Field, Initializer, Lane, MemoryType, Module, Scalar, Signature, Symbol, Type,
@@ -11,15 +13,20 @@ use crate::{
 /// The last version that is given typed pointers.
 const LAST_TYPED_LLVM: u32 = 14;
 
+/// The symbols that another text has, each with its type as written there. They get no prefix.
+pub(crate) type WrittenTypes<'a> = FxHashMap<Symbol, &'a str>;
+
 #[derive(Clone, Copy)]
 pub(super) struct Syntax<'a> {
     pub module: Option<&'a Module>,
     pub llvm: u32,
     pub prefix: &'a str,
+    pub written: Option<&'a WrittenTypes<'a>>,
 }
 
 impl<'a> Syntax<'a> {
-    pub const WITHOUT_MODULE: Self = Self { module: None, llvm: NEWEST_LLVM, prefix: "" };
+    pub const WITHOUT_MODULE: Self =
+        Self { module: None, llvm: NEWEST_LLVM, prefix: "", written: None };
 
     pub fn new(module: &'a Module) -> Self {
         Self { module: Some(module), ..Self::WITHOUT_MODULE }
@@ -29,9 +36,14 @@ impl<'a> Syntax<'a> {
         self.llvm <= LAST_TYPED_LLVM
     }
 
+    pub fn written_type(self, symbol: Symbol) -> Option<&'a str> {
+        self.written?.get(&symbol).copied()
+    }
+
     pub fn symbol(self, symbol: Symbol) -> impl Display {
+        let prefix = if self.written_type(symbol).is_some() { "" } else { self.prefix };
         from_fn(move |f| match (self.module, symbol) {
-            (Some(module), _) => write!(f, "@{}", identifier(self.prefix, module.name(symbol))),
+            (Some(module), _) => write!(f, "@{}", identifier(prefix, module.name(symbol))),
             (None, Symbol::Global(id)) => id.fmt(f),
             (None, Symbol::Function(id)) => id.fmt(f),
         })
@@ -192,6 +204,7 @@ impl<'a> Syntax<'a> {
     /// What a typed pointer to the symbol points to.
     fn symbol_type(self, module: &Module, symbol: Symbol) -> impl Display {
         from_fn(move |f| match symbol {
+            _ if let Some(written) = self.written_type(symbol) => f.write_str(written),
             Symbol::Global(id) => self.memory_type(&module.globals[id].ty).fmt(f),
             Symbol::Function(id) => self.function_type(&module.functions[id].signature).fmt(f),
         })

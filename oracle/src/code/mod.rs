@@ -92,10 +92,10 @@ impl Code {
     /// and every section that they reach. The part is small if each function and global has a
     /// section of its own.
     pub fn extract(&self, prefix: &str) -> Self {
-        self.extract_where(prefix, |_| true)
+        self.extract_where(prefix, |name| name.starts_with(prefix))
     }
 
-    /// The same, starting only from the symbols whose new names are `wanted`.
+    /// The same, starting from the symbols whose old names are `wanted`, with the prefix or not.
     pub fn extract_where(&self, prefix: &str, wanted: impl Fn(&str) -> bool) -> Self {
         let mut part = Extraction {
             whole: self,
@@ -105,7 +105,7 @@ impl Code {
             symbols: FxHashMap::default(),
         };
         for (index, symbol) in self.symbols.iter().enumerate() {
-            if symbol.name.strip_prefix(prefix).is_some_and(&wanted) {
+            if wanted(&symbol.name) {
                 part.take_symbol(index);
             }
         }
