@@ -99,7 +99,8 @@ impl Merger<'_> {
         of: &Identity,
         peers: &[&Finding],
     ) -> Result<Option<usize>> {
-        let Some(tester) = self.tester_for(finding, of) else {
+        let is_safe = |tester: &Tester| peers.iter().all(|peer| peer.bug.is_harmless(tester));
+        let Some(tester) = self.tester_for(finding, of).filter(is_safe) else {
             let (id, compiler) = (&finding.bug.id, &finding.origin.compiler);
             report::note(&format!(
                 "note: {id} is matched by id alone, as {compiler} is not set up here"

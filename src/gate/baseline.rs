@@ -48,7 +48,7 @@ pub fn replay(session: &Session, root: &Path, origins: &[Origin]) -> Result<Repl
         let own: Vec<_> =
             std::iter::from_fn(|| failing.next_if(|one| one.file.path == *file)).collect();
         match (own.first(), read_finding(file)?) {
-            (Some(first), Some(finding)) => {
+            (Some(first), Some(finding)) if finding.bug.is_harmless(&first.rig.tester) => {
                 let origin = Origin::of(&first.rig.tester);
                 replayed.known.findings.push(Finding {
                     origin,
@@ -58,7 +58,7 @@ pub fn replay(session: &Session, root: &Path, origins: &[Origin]) -> Result<Repl
                 });
                 replayed.failing.extend(own);
             }
-            (Some(_), None) => unrecorded.extend(own),
+            (Some(_), _) => unrecorded.extend(own),
             (None, _) if functions.iter().all(|one| one.status != Standing::Compared) => {
                 let reason = functions[0].reason.as_deref().unwrap_or_default();
                 replayed

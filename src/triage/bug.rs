@@ -151,6 +151,11 @@ impl Bug {
         Ok(Self::new(kind, pass, without, Evidence { workaround, ..evidence }))
     }
 
+    /// Whether a bug that was read from a stranger's file asks for no unknown flags.
+    pub fn is_harmless(&self, tester: &Tester) -> bool {
+        self.evidence.workaround.as_ref().is_none_or(|flags| tester.backend().is_harmless(flags))
+    }
+
     /// Whether the failure is of this bug's manner, in a case that has what the bug needs.
     pub fn resembles(&self, subject: Subject, failure: &Failure) -> bool {
         let (evidence, manner) = (&self.evidence, failure.symptom.manner());

@@ -82,3 +82,20 @@ fn results_go_to_junit_and_to_github_actions() {
         summary.contains("| **new** |") && summary.contains(&format!("| known | {}", first[0]))
     );
 }
+
+#[test]
+fn a_baseline_cannot_pass_its_own_flags_to_the_compiler() {
+    let sandbox = Sandbox::new();
+    let line = format!("{GATE} --plant addr-through-phi-temp");
+    sandbox.run(&format!("{line} --accept")).exits(0);
+    let files = sandbox.path("known").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let records: Vec<_> = files.filter(|path| path.extension() == Some("json".as_ref())).collect();
+    assert!(!records.is_empty());
+    for path in records {
+        let mut record: serde_json::Value = serde_json::from_str(&sandbox.read(&path)).unwrap();
+        // The compiler would refuse this flag, and so end the gate with an error.
+        record["bug"]["evidence"]["workaround"] = "--load=plug-in.so".into();
+        std::fs::write(path, record.to_string()).unwrap();
+    }
+    sandbox.run(&line).exits(0).says("0 new");
+}
