@@ -40,7 +40,7 @@ impl Campaign<'_> {
         for batch in &batches {
             let Some(own) = hits.split_off(..batch.failing.len()) else { break };
             for (failing, bugs) in batch.failing.iter().zip(own) {
-                self.count_hits(failing.number, bugs, &known, excused);
+                self.count_hits(failing, bugs, &known, excused);
             }
             batch.incidents.iter().try_for_each(|incident| self.save_incident(incident))?;
             self.record.tally.merge(&batch.tally);
@@ -54,14 +54,23 @@ impl Campaign<'_> {
         Ok(())
     }
 
-    fn count_hits(&mut self, case: u64, bugs: &BTreeSet<usize>, known: &[Bug], excused: usize) {
+    fn count_hits(
+        &mut self,
+        failing: &FailingCase,
+        bugs: &BTreeSet<usize>,
+        known: &[Bug],
+        excused: usize,
+    ) {
         for &bug in bugs {
             let id = &known[bug].id;
             if bug < excused {
                 *self.record.excused_hits.entry(id.clone()).or_default() += 1;
             } else if let Some(found) = self.record.findings.iter_mut().find(|f| f.bug.id == *id) {
                 // A finding starts out with the hit of its first case.
-                found.hits += u64::from(found.first_case != case);
+                if found.first_case != failing.number {
+                    found.hits += 1;
+                    found.bug.learn_from(&failing.case, found.hits);
+                }
             }
         }
     }

@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use cost::Cost;
 use draft::{Draft, Edit};
-use passes::PASSES;
+use passes::{PASSES, Pass};
 use phidiff_backends::BackendError;
 use phidiff_ir::{Case, Target, verify};
 use phidiff_oracle::{Interpreter, Reference};
@@ -49,20 +49,29 @@ pub fn reduce(
     stop: &AtomicBool,
 ) -> Result<Case, BackendError> {
     let mut reducer = Reducer::new(tester, case, failure, stop);
-    reducer.sweep(|survey| passes::keep_one_call(survey, failure))?;
+
     while reducer.round()? {}
     Ok(reducer.best)
 }
 
-/// Interprets a changed case, if it is valid and each of its calls ends within `step_limit`.
+/// The call that differed; or, if the compiler itself failed, any that is conclusive.
+fn showing_call(case: &Case, failure: &Failure, target: Target) -> Option<usize> {
+    match &failure.symptom {
+        Symptom::Machine(difference) => Some(difference.call).filter(|it| *it < case.calls.len()),
+        Symptom::Compiler(_) => {
+            Reference::new(case, target).ok()?.runs.iter().position(Result::is_ok)
+        }
+    }
+}
+
+/// Interprets a candidate, if its first call ends within `step_limit`.
 fn judge(case: &Case, target: Target, step_limit: Option<u64>) -> Option<Reference<'_>> {
-    verify(&case.module).ok()?;
     let mut interpreter = Interpreter::new(&case.module, target).ok()?;
     interpreter.set_noise(case.noise);
     interpreter.set_rival(case.rival.as_ref());
     interpreter.set_step_limit(step_limit.unwrap_or(0));
     let runs: Vec<_> = case.calls.iter().map(|call| interpreter.run(call)).collect();
-    let is_defined = step_limit.is_none() || runs.iter().all(Result::is_ok);
+    let is_defined = step_limit.is_none() || runs.first().is_some_and(Result::is_ok);
     is_defined.then(|| Reference::from_runs(case, interpreter.setting(), runs))
 }
 
@@ -92,6 +101,10 @@ impl<'a> Reducer<'a> {
     fn new(tester: &'a Tester, case: &Case, failure: &'a Failure, stop: &'a AtomicBool) -> Self {
         let mut best = case.clone();
         best.calls.iter_mut().for_each(|call| call.expected = None);
+        // The passes work from the first call.
+        if let Some(first) = showing_call(case, failure, tester.target()) {
+            best.calls.swap(0, first);
+        }
         let cost = Cost::of(&best, tester.target());
         Self {
             tester,
@@ -118,25 +131,24 @@ impl<'a> Reducer<'a> {
     fn round(&mut self) -> Result<bool, BackendError> {
         let before = self.cost;
         for (index, pass) in PASSES.iter().enumerate() {
-            let rest = &PASSES[index..];
             if pass.polishes && self.cost.instructions < before.instructions {
                 break;
             } else if self.cost.instructions <= SMALL_CASE && self.tester.backend().batch_size() > 1
             {
-                self.sweep(|survey| rest.iter().flat_map(|pass| pass.groups(survey)).collect())?;
+                self.sweep(&PASSES[index..])?;
                 break;
             }
-            self.sweep(|survey| pass.groups(survey))?;
+            self.sweep(&PASSES[index..=index])?;
         }
         Ok(self.cost < before && !self.is_over())
     }
 
-    /// Tries each of the proposed groups, on top of those that it has already accepted.
-    fn sweep(&mut self, propose: impl Fn(&Survey) -> Vec<Group>) -> Result<(), BackendError> {
+    /// Tries each group of edits that the passes propose, on top of those that it has already accepted.
+    fn sweep(&mut self, passes: &[Pass]) -> Result<(), BackendError> {
         'afresh: while !self.is_over() {
             let base = self.best.clone();
             let survey = Survey::new(&base, self.tester.target());
-            let mut queue = VecDeque::from(propose(&survey));
+            let mut queue: VecDeque<_> = passes.iter().flat_map(|it| it.groups(&survey)).collect();
             let mut draft = Draft::new(&survey);
             while !queue.is_empty() && !self.is_over() {
                 let batch = self.next_batch(&draft, &mut queue);

@@ -1,7 +1,7 @@
 //! What is remembered of a bug, and how that is found from its reduced case.
 
 use phidiff_backends::{BackendError, Blame, BlameScope};
-use phidiff_ir::Feature;
+use phidiff_ir::{Case, Feature};
 use phidiff_oracle::Aspect;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,8 @@ use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
 
 /// How many of a reduced case's traits, from the most unusual on, are tested for being essential.
 const MAX_TRAIT_TRIALS: usize = 8;
+/// A feature avoids a bug if no more than one hit in this many does without it.
+const HITS_PER_MISS: u64 = 10;
 
 /// One cause of failures.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +25,9 @@ pub struct Bug {
     /// The feature that a campaign can do without to avoid the bug.
     pub without: Option<Feature>,
     pub evidence: Evidence,
+    /// The features of the reduced case, the likeliest cause first, each with the number of later
+    /// hits that did without it.
+    suspects: Vec<(Feature, u64)>,
 }
 
 /// What tells a bug's failures from those of others.
@@ -48,7 +53,7 @@ enum Manner {
         pass: Option<String>,
         signature: String,
     },
-    /// A wrong value, which may surface as any result, byte, call, fault or endless loop.
+    /// A wrong value, which may surface as any result, byte, argument, fault or endless loop.
     WrongValue,
     Broken(Aspect),
 }
@@ -63,7 +68,7 @@ impl Symptom {
                 signature: failure.signature.clone(),
             },
             Self::Machine(difference) => match difference.aspect {
-                Result | Memory | OutsideCall | Fault | Runaway => Manner::WrongValue,
+                Result | Memory | OutsideCall | Fault | Runaway | Extension => Manner::WrongValue,
                 other => Manner::Broken(other),
             },
         }
@@ -83,16 +88,22 @@ impl Symptom {
 }
 
 impl Bug {
-    fn new(
-        kind: Kind,
-        blame: Option<String>,
-        without: Option<Feature>,
-        evidence: Evidence,
-    ) -> Self {
+    fn new(kind: Kind, blame: Option<String>, suspects: &[Feature], evidence: Evidence) -> Self {
         let Evidence { manner, register, essential, .. } = &evidence;
         let facts = serde_json::json!([manner, register, blame, essential]).to_string();
         let id = format!("{kind}-{:08x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes()) as u32);
-        Self { id, kind, blame, without, evidence }
+        let without = suspects.first().copied();
+        let suspects = suspects.iter().map(|feature| (*feature, 0)).collect();
+        Self { id, kind, blame, without, evidence, suspects }
+    }
+
+    /// Corrects `without` by a case that is the bug's hit number `hits`. Reduction leaves some
+    /// features by chance, and only the true cause is in nearly every hit.
+    pub fn learn_from(&mut self, case: &Case, hits: u64) {
+        let used = case.features();
+        self.suspects.iter_mut().for_each(|(it, misses)| *misses += u64::from(!used.contains(*it)));
+        let best = self.suspects.iter().min_by_key(|(_, misses)| *misses);
+        self.without = best.filter(|(_, misses)| misses * HITS_PER_MISS <= hits).map(|(it, _)| *it);
     }
 
     /// The bug that stands for every failure like this one.
@@ -109,7 +120,7 @@ impl Bug {
             workaround: None,
             essential: None,
         };
-        Self::new(symptom.kind(), blame, None, evidence)
+        Self::new(symptom.kind(), blame, &[], evidence)
     }
 
     /// The bug of a reduced case.
@@ -120,7 +131,7 @@ impl Bug {
     ) -> Result<Self, BackendError> {
         let Self { kind, blame: pass, mut evidence, .. } = Self::of_symptom(&failure.symptom);
         let needed = needed_traits(tester, subject, failure)?;
-        let without = traits::avoidable_by(subject.reference.case.features(), &needed);
+        let suspects = traits::suspect_features(subject.reference.case.features(), &needed);
         let blame = match failure.symptom {
             Symptom::Machine(_) => tester.blame(subject, &failure.config)?,
             Symptom::Compiler(_) => None,
@@ -129,7 +140,7 @@ impl Bug {
         // A message says enough. So does a register, and whether one is used is largely chance.
         if !is_rule && (matches!(kind, Kind::Crash | Kind::Verifier) || evidence.register.is_some())
         {
-            return Ok(Self::new(kind, pass, without, evidence));
+            return Ok(Self::new(kind, pass, &suspects, evidence));
         }
         evidence.register = None;
         evidence.scope = match &blame {
@@ -143,12 +154,17 @@ impl Bug {
         };
         evidence.essential = needed.first().copied().and_then(|first| match evidence.scope {
             BlameScope::Rule => None,
+            BlameScope::Pass
+                if matches!(evidence.manner, Manner::Broken(_)) && kind == Kind::Abi =>
+            {
+                None
+            }
             BlameScope::Pass => first.family.is_rare().then_some(Trait { class: None, ..first }),
             BlameScope::Stage => Some(first),
         });
         let (pass, workaround) =
             blame.map_or((pass, None), |blame| (Some(blame.pass), blame.workaround));
-        Ok(Self::new(kind, pass, without, Evidence { workaround, ..evidence }))
+        Ok(Self::new(kind, pass, &suspects, Evidence { workaround, ..evidence }))
     }
 
     /// Whether a bug that was read from a stranger's file asks for no unknown flags.
@@ -159,8 +175,10 @@ impl Bug {
     /// Whether the failure is of this bug's manner, in a case that has what the bug needs.
     pub fn resembles(&self, subject: Subject, failure: &Failure) -> bool {
         let (evidence, manner) = (&self.evidence, failure.symptom.manner());
-        // A broken convention also shows as a wrong value, when the caller is the program's own.
-        let is_consequence = evidence.scope == BlameScope::Rule && manner == Manner::WrongValue;
+        // A broken convention shows as a wrong value if the caller is the program's own.
+        let is_consequence = evidence.scope == BlameScope::Rule
+            && matches!(failure.symptom, Symptom::Machine(_))
+            && [&manner, &evidence.manner].contains(&&Manner::WrongValue);
         let has = |wanted| traits::occurs(&subject.reference.case.module, wanted);
         (evidence.manner == manner || is_consequence)
             && evidence.register.as_ref().is_none_or(|lost| Some(lost) == failure.symptom.lost_register())

@@ -74,8 +74,8 @@ pub fn diagnose(
     state_results(&mut case, tester);
     if let Ok(reference) = Reference::new(&case, tester.target()) {
         let (failures, passing) = try_configs(tester, (&reference).into(), failure, configs)?;
-        if failures.first().is_some_and(|first| first.config == failure.config) {
-            let bug = Bug::describe(tester, (&reference).into(), failure)?;
+        if let Some(first) = failures.first().filter(|first| first.config == failure.config) {
+            let bug = Bug::describe(tester, (&reference).into(), first)?;
             return Ok(Diagnosis { case, bug, failures, passing });
         }
     }

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use phidiff_ir::{
-    BinaryOp, Body, CastOp, Feature, FeatureSet, Inst, Module, Op, Scalar, Terminator, Type, Value,
+    BinaryOp, Body, CastOp, Extension, Feature, FeatureSet, Inst, Module, Op, Scalar, Terminator,
+    Type, Value,
 };
 use serde::{Deserialize, Serialize};
 
@@ -149,20 +150,20 @@ pub fn ranked(module: &Module) -> Vec<Trait> {
     traits
 }
 
-/// The feature whose absence is most likely to avoid a bug, given the features that its reduced
-/// case uses and the traits that it needs.
-pub fn avoidable_by(used: FeatureSet, needed: &[Trait]) -> Option<Feature> {
+/// The features that a reduced case uses, from the likeliest cause of its failure to the least.
+pub fn suspect_features(used: FeatureSet, needed: &[Trait]) -> Vec<Feature> {
     use Feature::*;
-    let features = |rare: bool| {
+    let families = |rare: bool| {
         needed.iter().filter_map(move |it| match it.family {
             Family::Feature(feature) if it.family.is_rare() == rare => Some(feature),
             _ => None,
         })
     };
-    // Reduction tries hard to be rid of these, so one that is left matters.
-    let stubborn = [OveralignedAlloca, Unaligned, MultiEdges, Irreducible];
-    let likely = stubborn.into_iter().chain(features(true)).chain([Loops]).chain(features(false));
-    likely.chain(used.iter().rev()).find(|feature| used.contains(*feature))
+    // Reduction tries hard to be rid of unusual features, so one that is left is likely to matter.
+    let unusual = (used - Feature::PNACL) | OveralignedAlloca | Unaligned | SiblingPhis;
+    let likely = families(true).chain(unusual).chain(families(false)).chain(used.iter().rev());
+    let mut left = used;
+    likely.filter(|feature| left.remove(*feature)).collect()
 }
 
 fn family(op: &Op) -> Option<Family> {
@@ -196,7 +197,10 @@ fn family(op: &Op) -> Option<Family> {
         Op::AtomicRmw { .. } => AtomicRmw,
         Op::CmpXchg { .. } => Cmpxchg,
         Op::Fence(_) => Fence,
-        Op::Call { .. } => return Some(Family::Call),
+        Op::Call { signature, .. } => {
+            let extends = signature.params.iter().any(|it| it.extension == Some(Extension::Sign));
+            return Some(if extends { Family::SignExtend } else { Family::Call });
+        }
         Op::Intrinsic { intrinsic, .. } => intrinsic.feature(),
     }))
 }

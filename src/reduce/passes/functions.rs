@@ -10,6 +10,18 @@ use crate::reduce::Survey;
 use crate::reduce::draft::{Draft, Edit, edit};
 use crate::reduce::tidy::for_each_call_to;
 
+pub fn keep_one_call(survey: &Survey) -> Vec<Edit> {
+    let count = survey.case.calls.len();
+    let keep = |index| {
+        edit(move |draft| {
+            if draft.case.calls.len() == count {
+                draft.case.calls = vec![draft.case.calls.swap_remove(index)];
+            }
+        })
+    };
+    (0..count).map(keep).collect()
+}
+
 /// Has the harness call a callee itself, with the arguments that it first got.
 pub fn call_directly(survey: &Survey) -> Vec<Edit> {
     let entry = survey.entry().map(|(entry, _)| entry);

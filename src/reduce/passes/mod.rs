@@ -6,9 +6,8 @@ mod functions;
 mod types;
 mod values;
 
-use super::draft::{Edit, edit};
+use super::draft::Edit;
 use super::{Group, Survey};
-use crate::tester::{Failure, Symptom};
 
 /// How a pass's edits are tried.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +36,7 @@ const fn polishing(propose: fn(&Survey) -> Vec<Edit>, grouping: Grouping) -> Pas
 pub const PASSES: &[Pass] = {
     use Grouping::*;
     &[
+        shrinking(functions::keep_one_call, Single),
         shrinking(control::drop_untaken_edges, Bisected),
         shrinking(values::drop_leftovers, Bisected),
         shrinking(functions::call_directly, Single),
@@ -72,17 +72,4 @@ impl Pass {
             std::iter::successors(Some(largest), |size| (*size > 1).then(|| size.div_ceil(2)));
         sizes.flat_map(|size| edits.chunks(size).map(<[Edit]>::to_vec)).collect()
     }
-}
-
-/// The call that showed the failure; or, if the compiler itself failed, each conclusive call.
-pub fn keep_one_call(survey: &Survey, failure: &Failure) -> Vec<Group> {
-    let calls = match &failure.symptom {
-        Symptom::Machine(difference) => difference.call..difference.call + 1,
-        Symptom::Compiler(_) => 0..survey.case.calls.len(),
-    };
-    let keep = |call: &phidiff_ir::Call| {
-        let call = call.clone();
-        vec![edit(move |draft| draft.case.calls = vec![call.clone()])]
-    };
-    survey.case.calls.get(calls).unwrap_or_default().iter().map(keep).collect()
 }
