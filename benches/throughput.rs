@@ -1,13 +1,16 @@
 //! Checked instructions per CPU-second for every back end and executor, against the yardstick of
 //! `llvm-stress | llc` in the same run: `cargo bench --bench throughput [-- SECONDS]`.
 
+mod support;
+
 use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use rustix::process::{WaitOptions, getpid, set_child_subreaper, wait};
+use rustix::process::{getpid, set_child_subreaper};
 use serde_json::Value;
+use support::children_cpu;
 
 const SUBJECTS: &[&str] = &[
     "--backend builtin",
@@ -95,18 +98,4 @@ fn campaign(subject: &str, jobs: usize, seconds: u64) -> Result<Value> {
 
 fn number(value: &Value) -> f64 {
     value.as_f64().expect("the summary has this number")
-}
-
-/// The result of `work`, and the CPU-seconds of all the processes that it started.
-fn children_cpu<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
-    let ticks = || -> Result<f64> {
-        let stat = std::fs::read_to_string("/proc/self/stat")?;
-        let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
-        // cutime and cstime.
-        fields.skip(13).take(2).map(|field| Ok(field.parse::<f64>()?)).sum()
-    };
-    let before = ticks()?;
-    let result = work()?;
-    while wait(WaitOptions::empty()).is_ok() {}
-    Ok((result, (ticks()? - before) / rustix::param::clock_ticks_per_second() as f64))
 }

@@ -6,6 +6,7 @@ mod check;
 mod cranelift;
 mod gate;
 mod planted;
+mod reduction;
 mod reports;
 mod small_commands;
 mod support;
