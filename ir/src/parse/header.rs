@@ -95,7 +95,9 @@ impl Parser<'_> {
             _ => return Err(self.invalid(start, "this is no function that the file defines")),
         };
         let signature = self.module.functions[function].signature.clone();
-        let miscounted = format!("the function takes {} arguments", signature.params.len());
+        let count = signature.params.len();
+        let miscounted =
+            format!("the function takes {count} argument{}", if count == 1 { "" } else { "s" });
         let mut params = signature.params.iter();
         self.expect("(")?;
         let args = self.list(")", |parser| {
