@@ -13,18 +13,18 @@ use crate::mir::{BlockId, Function, Inst, Op, Var};
 use crate::{Options, Pass};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct SegmentId(u32);
+struct SegmentId(u32);
 entity_impl!(SegmentId);
 
 #[derive(Clone, Copy)]
 pub struct Segment {
     pub start: u32,
     pub end: u32,
-    pub next: PackedOption<SegmentId>,
+    next: PackedOption<SegmentId>,
 }
 
 pub struct Intervals {
-    pub segments: PrimaryMap<SegmentId, Segment>,
+    segments: PrimaryMap<SegmentId, Segment>,
     heads: Vec<PackedOption<SegmentId>>,
     lengths: Vec<u32>,
     /// The variable of each segment as it was made or lengthened, from the last start to the first.
@@ -56,8 +56,14 @@ impl Intervals {
         intervals
     }
 
-    pub fn first(&self, var: Var) -> Option<SegmentId> {
-        self.heads[var.index()].expand()
+    #[inline]
+    pub fn first(&self, var: Var) -> Option<Segment> {
+        self.heads[var.index()].map(|head| self.segments[head])
+    }
+
+    #[inline]
+    pub fn after(&self, segment: Segment) -> Option<Segment> {
+        segment.next.map(|next| self.segments[next])
     }
 
     /// The number of positions in the interval.
@@ -66,8 +72,7 @@ impl Intervals {
     }
 
     pub fn of(&self, var: Var) -> impl Iterator<Item = Segment> {
-        let segment = |id: Option<SegmentId>| id.map(|id| self.segments[id]);
-        std::iter::successors(segment(self.first(var)), move |last| segment(last.next.expand()))
+        std::iter::successors(self.first(var), |last| self.after(*last))
     }
 
     /// The variables in the order in which they start, and some of them again later.
@@ -77,19 +82,13 @@ impl Intervals {
 
     /// Whether the lists that begin with these two segments share a position.
     #[inline]
-    pub fn overlap(&self, a: SegmentId, b: SegmentId) -> bool {
-        let (mut a, mut b) = (self.segments[a], self.segments[b]);
-        loop {
-            if b.end < a.end {
-                std::mem::swap(&mut a, &mut b);
-            }
-            // `a` ends first.
-            if b.start < a.end {
-                return true;
-            }
-            let Some(next) = a.next.expand() else { return false };
-            a = self.segments[next];
+    pub fn overlap(&self, mut a: Segment, mut b: Segment) -> bool {
+        while a.start.max(b.start) >= a.end.min(b.end) {
+            let earlier = if a.end <= b.start { &mut a } else { &mut b };
+            let Some(next) = self.after(*earlier) else { return false };
+            *earlier = next;
         }
+        true
     }
 
     /// Adds a segment before all that the variable has.

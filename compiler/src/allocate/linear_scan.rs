@@ -8,7 +8,7 @@
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use super::intervals::SegmentId;
+use super::intervals::Segment;
 use super::{Intervals, Survey};
 use crate::mir::{Class, Function, Need, Register, RegisterSet, Var};
 use crate::{Fault, Options, Pass};
@@ -29,15 +29,14 @@ pub struct Allocation {
 struct Holder {
     var: Var,
     /// Its first segment that may not have ended.
-    segment: SegmentId,
+    segment: Segment,
 }
 
 /// The interval being placed.
 #[derive(Clone, Copy)]
 struct Current {
     var: Var,
-    first: SegmentId,
-    start: u32,
+    first: Segment,
     class: Class,
 }
 
@@ -47,7 +46,9 @@ struct Scan<'a> {
     intervals: &'a Intervals,
     options: &'a Options,
     allocatable: RegisterSet,
-    holders: [SmallVec<[Holder; 6]>; Register::COUNT],
+    holders: [SmallVec<[Holder; 8]>; Register::COUNT],
+    /// A position up to which each register is known to be taken, to spare most looks at holders.
+    taken_until: [u32; Register::COUNT],
 }
 
 /// Sets the register of each variable that gets one.
@@ -57,8 +58,12 @@ pub fn allocate_registers(
     intervals: &Intervals,
     options: &Options,
 ) -> Allocation {
-    let (allocatable, holders) = (function.allocatable(), Default::default());
-    let mut scan = Scan { function, survey, intervals, options, allocatable, holders };
+    let (allocatable, (holders, taken_until)) = (function.allocatable(), Default::default());
+    let mut scan = Scan { function, survey, intervals, options, allocatable, holders, taken_until };
+    allocatable
+        .complement()
+        .iter()
+        .for_each(|register| scan.taken_until[register as usize] = u32::MAX);
     for register in allocatable {
         let fixed = intervals.first(register.into());
         scan.holders[register as usize]
@@ -88,13 +93,14 @@ pub fn allocate_registers(
 impl Scan<'_> {
     fn place(&mut self, var: Var) {
         let first = self.intervals.first(var).expect("it has started");
-        let (start, class) = (self.intervals.segments[first].start, self.function.vars[var].class);
-        let current = Current { var, first, start, class };
+        let current = Current { var, first, class: self.function.vars[var].class };
         let register = (self.preferred(current))
-            .or_else(|| self.free_register(current, current.first))
+            .or_else(|| self.free_register(current, None))
             .or_else(|| self.evict_for(current));
         if let Some(register) = register {
             self.function.vars[var].register = Some(register);
+            let taken_until = &mut self.taken_until[register as usize];
+            *taken_until = first.end.max(*taken_until);
             self.holders[register as usize].push(Holder { var, segment: first });
         }
     }
@@ -122,10 +128,8 @@ impl Scan<'_> {
             .or_else(|| {
                 // Look for a register that the destination will be able to keep.
                 let is_waiting = self.function.vars[destination].need != Need::Fixed;
-                self.free_register(
-                    current,
-                    self.intervals.first(destination).filter(|_| is_waiting)?,
-                )
+                let later = self.intervals.first(destination).filter(|_| is_waiting)?;
+                self.free_register(current, Some(later))
             })
     }
 
@@ -143,10 +147,10 @@ impl Scan<'_> {
         if !has_form {
             return None;
         }
-        self.expire(register, current.start);
+        self.expire(register, current.first.start);
         let is_short_sighted = self.options.faults.contains(Fault::FutureFixedIgnored);
         let is_harmless = |holder: &Holder| {
-            let starts_later = self.intervals.segments[holder.segment].start > current.start;
+            let starts_later = holder.segment.start > current.first.start;
             Some(holder.var) == sharer
                 || (is_short_sighted && holder.var == register.into() && starts_later)
         };
@@ -154,16 +158,23 @@ impl Scan<'_> {
     }
 
     /// A register that is free for `current`, and also for the interval that begins with `also`.
-    fn free_register(&mut self, current: Current, also: SegmentId) -> Option<Register> {
-        current.class.registers().iter().copied().find(|&register| {
-            self.expire(register, current.start);
-            self.allocatable.contains(register)
-                && self.conflicts(register, current.first).next().is_none()
-                && (also == current.first || self.conflicts(register, also).next().is_none())
-        })
+    fn free_register(&mut self, current: Current, also: Option<Segment>) -> Option<Register> {
+        let Current { first, class, .. } = current;
+        for &register in class.registers() {
+            if self.taken_until[register as usize] > first.start {
+                continue;
+            }
+            self.expire(register, first.start);
+            let is_free = |segment| self.conflicts(register, segment).next().is_none();
+            if is_free(first) && also.is_none_or(is_free) {
+                return Some(register);
+            }
+        }
+        None
     }
 
     fn evict_for(&mut self, current: Current) -> Option<Register> {
+        current.class.registers().iter().for_each(|it| self.expire(*it, current.first.start));
         let cost = |register| {
             self.conflicts(register, current.first).map(|h| self.weight(h.var)).sum::<f32>()
         };
@@ -175,6 +186,7 @@ impl Scan<'_> {
             assert!(weight.is_finite(), "no register is left for a temporary");
             return None;
         }
+        self.taken_until[register as usize] = 0;
         self.holders[register as usize].retain(|holder| {
             let conflicts = self.intervals.overlap(holder.segment, current.first);
             if conflicts {
@@ -199,17 +211,18 @@ impl Scan<'_> {
         let holders = &mut self.holders[register as usize];
         let mut index = 0;
         while let Some(holder) = holders.get_mut(index) {
-            let segment = self.intervals.segments[holder.segment];
-            match segment.next.expand() {
-                _ if segment.end > position => index += 1,
-                Some(next) => holder.segment = next,
-                None => _ = holders.swap_remove(index),
+            if holder.segment.end > position {
+                index += 1;
+            } else if let Some(next) = self.intervals.after(holder.segment) {
+                holder.segment = next;
+            } else {
+                holders.swap_remove(index);
             }
         }
     }
 
     #[inline]
-    fn conflicts(&self, register: Register, first: SegmentId) -> impl Iterator<Item = &Holder> {
+    fn conflicts(&self, register: Register, first: Segment) -> impl Iterator<Item = &Holder> {
         let holders = self.holders[register as usize].iter();
         holders.filter(move |holder| self.intervals.overlap(holder.segment, first))
     }
