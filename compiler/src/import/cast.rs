@@ -3,6 +3,7 @@
 use phidiff_ir::{BinaryOp, CastOp};
 
 use super::Importer;
+use crate::Fault;
 use crate::hir::{Op, Value};
 use crate::ty::Ty;
 
@@ -11,7 +12,14 @@ const TWO_TO_THE_31: f32 = 2147483648.0;
 
 impl Importer<'_> {
     pub(super) fn cast(&mut self, op: CastOp, value: Value, to: Ty) -> Value {
+        let faults = self.options.faults;
         match op {
+            CastOp::Trunc if to == Ty::I1 && faults.contains(Fault::TruncI1Unmasked) => {
+                self.emit(to, Op::Copy(value))
+            }
+            CastOp::SExt if self.ty(value) == Ty::I1 && faults.contains(Fault::SextI1AsByte) => {
+                self.resize(value, to, false)
+            }
             CastOp::Trunc | CastOp::ZExt | CastOp::PtrToInt | CastOp::IntToPtr => {
                 self.resize(value, to, false)
             }

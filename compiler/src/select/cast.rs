@@ -6,7 +6,6 @@ use phidiff_ir::CastOp;
 use super::opcodes::AND;
 use super::vector::{EQUAL, lane_class};
 use super::{Part, Selector};
-use crate::Fault;
 use crate::hir::Value;
 use crate::mir::{Class, Operand, Var};
 use crate::ty::Ty;
@@ -46,9 +45,7 @@ impl Selector<'_> {
         let mut source = self.operand(value);
         if self.source.ty(result) == Ty::I1 {
             source = self.temporary_from(Class::Byte, source).into();
-            if !self.has_fault(Fault::TruncI1Unmasked) {
-                self.alu(&AND, Class::Byte, source, Operand::Imm(1));
-            }
+            self.alu(&AND, Class::Byte, source, Operand::Imm(1));
         }
         self.assign(result, source);
     }
@@ -63,7 +60,7 @@ impl Selector<'_> {
             _ => return self.in_register(value),
         };
         let word = self.convert(Class::Word, code, value);
-        if signed && self.source.ty(value) == Ty::I1 && !self.has_fault(Fault::SextI1AsByte) {
+        if signed && self.source.ty(value) == Ty::I1 {
             self.modify(Neg_rm32, word, []);
         }
         word
