@@ -22,6 +22,7 @@ pub fn never_lowered(target: Target, version: u32) -> FeatureSet {
                 | Frem
                 | DynamicAlloca
                 | StackSave
+                | before(19, NarrowAtomics.into())
         }
         // Its run-time library has no 128-bit routines, so these wait for LLVM's own expansions.
         Target::X86_32 => {

@@ -73,7 +73,10 @@ impl Backend for Llvm {
         let llc = self.invocation(config).with(OBJECT_FLAGS);
         // The printer leaves out the flags that a version lacks, which changes no defined run.
         let takes = self.features() | features::OMITTED_WHEN_UNKNOWN;
-        let verifying = llc.with("-verify-machineinstrs");
+        // The verifier takes more than half of `llc`'s time, so a configuration may switch it off.
+        let verifies = llc.flags.switch("verify-machineinstrs").unwrap_or(true);
+        let verifying = llc.with(if verifies { "-verify-machineinstrs" } else { "" });
+        let llc = llc.with("-verify-machineinstrs=0");
         let mut results =
             outside::compile(&verifying, programs, |one| outside::lacking(takes, one))?;
 
