@@ -38,9 +38,7 @@ pub fn import(
     symbols: &mut Symbols,
     options: &Options,
 ) -> Result<Function> {
-    if signature.convention == Convention::Kernel {
-        return Err("GPU kernels".into());
-    }
+    check_signature(signature)?;
     let mut function = Function::default();
     function.values.reserve(2 * body.values.len());
     function.insts.reserve(2 * body.values.len());
@@ -57,6 +55,15 @@ pub fn import(
 
 fn lower_type(ty: Type) -> Result<Ty> {
     Ty::of(ty).ok_or_else(|| format!("the type {ty}"))
+}
+
+/// The operands would not always show a pair, since the one from `cmpxchg` is a supported value.
+fn check_signature(signature: &ir::Signature) -> Result<()> {
+    if signature.convention == Convention::Kernel {
+        return Err("GPU kernels".into());
+    }
+    let mut params = signature.params.iter().chain(&signature.result);
+    params.try_for_each(|param| lower_type(param.ty).map(drop))
 }
 
 impl Importer<'_> {
@@ -245,6 +252,7 @@ impl Importer<'_> {
         args: &[ir::Value],
         signature: &ir::Signature,
     ) -> Result<Option<Value>> {
+        check_signature(signature)?;
         let callee = self.value(callee)?;
         let mut passed = smallvec::SmallVec::<[Value; 8]>::new();
         for (arg, param) in args.iter().zip(&signature.params) {

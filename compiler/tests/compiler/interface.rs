@@ -41,6 +41,11 @@ fn there_are_thirty_faults_with_names_that_parse() {
 fn what_is_outside_the_language_is_named() {
     for (body, construct) in [
         ("%wide = zext i32 %x to i128", "the type i128"),
+        (
+            "%pair = cmpxchg ptr null, i32 %x, i32 1 seq_cst seq_cst
+             call void null({ i32, i1 } %pair)",
+            "the type { i32, i1 }",
+        ),
         ("%sum = call i32 @llvm.sadd.sat.i32(i32 %x, i32 1)", "`llvm.sadd.sat`"),
     ] {
         let text = format!(
