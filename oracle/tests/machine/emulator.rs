@@ -34,6 +34,8 @@ fn unfit_instructions_yield_no_verdict() {
         (Riscv64, ".half 0x9d4d"),
         (Riscv64, ".half 0x8108"),
         (Aarch64, ".inst 0x4ecd1f82"),
+        (Aarch64, ".arch armv8-a+lse; ldsmaxalb w0, w1, [sp]"),
+        (Aarch64, ".arch armv8-a+lse; stsmin w0, [sp]"),
         (Aarch64, ".inst 0x6ec93ea3"),
     ];
     for (target, program) in x86.map(|program| (X86_64, program)).into_iter().chain(others) {

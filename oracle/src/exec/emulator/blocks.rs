@@ -67,10 +67,11 @@ impl Blocks {
         match self.isa.target {
             Target::X86_32 | Target::X86_64 => self.sweep(image),
             Target::Aarch64 => {
-                let mut words =
-                    self.text.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word));
-                let lethal = words.position(encodings::is_lethal_on_aarch64);
-                self.lethal = lethal.map(|index| CODE.start + 4 * index as u64);
+                self.lethal = encodings::find_aarch64(
+                    &self.text,
+                    CODE.start,
+                    encodings::is_lethal_on_aarch64,
+                );
             }
             _ => {}
         }
@@ -156,12 +157,16 @@ impl Blocks {
     #[cold]
     fn summarize(&mut self, address: u64, size: u32) -> Block {
         let (block, bytes) = (Block { size, ..Block::default() }, self.bytes_at(address));
+        let own = &bytes[..bytes.len().min(size as usize)];
         match self.isa.target {
             _ if bytes.is_empty() => Block { stop: Some((Cause::Fetch, address)), ..block },
-            Target::Aarch64 => Block { instructions: size / 4, ..block },
+            Target::Aarch64 => {
+                let unfit =
+                    encodings::find_aarch64(own, address, encodings::is_miscomputed_on_aarch64);
+                Block { instructions: size / 4, stop: unfit.map(|pc| (Cause::Unfit, pc)), ..block }
+            }
             Target::Riscv64 => {
-                let instructions =
-                    || encodings::riscv_instructions(&bytes[..bytes.len().min(size as usize)]);
+                let instructions = || encodings::riscv_instructions(own);
                 let skipped =
                     instructions().find(|(_, parcel)| encodings::is_skipped_on_riscv(*parcel));
                 let stop = skipped.map(|(offset, _)| (Cause::Unfit, address + offset as u64));

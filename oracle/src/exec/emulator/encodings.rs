@@ -1,9 +1,20 @@
-//! The aarch64 and riscv64 instructions that unicorn lacks and yet does not reject.
+//! The aarch64 and riscv64 instructions that unicorn gets wrong and does not reject.
 
 /// Whether unicorn aborts the process on translating this aarch64 instruction: the half-precision
 /// `famax`, `famin` and `fscale`.
 pub fn is_lethal_on_aarch64(word: u32) -> bool {
     word & 0x9fe0_fc00 == 0x0ec0_1c00 || word & 0xbfe0_fc00 == 0x2ec0_3c00
+}
+
+/// Whether this is `ldsmax` or `ldsmin` of less than 64 bits, which unicorn compares as unsigned.
+pub fn is_miscomputed_on_aarch64(word: u32) -> bool {
+    word & 0x3f20_ec00 == 0x3820_4000 && word >> 30 != 3
+}
+
+/// The address of the first aarch64 instruction that passes `test`, in `bytes` at `start`.
+pub fn find_aarch64(bytes: &[u8], start: u64, test: fn(u32) -> bool) -> Option<u64> {
+    let index = bytes.as_chunks().0.iter().position(|word| test(u32::from_le_bytes(*word)))?;
+    Some(start + 4 * index as u64)
 }
 
 /// Whether unicorn silently skips this compressed riscv instruction, as it does those of Zcb.

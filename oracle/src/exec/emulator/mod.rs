@@ -1,7 +1,7 @@
 //! The unicorn executor.
 //!
-//! Translating code costs a hundred times as much as running it, so one engine serves all the
-//! programs of a thread, and a hook goes only where one is needed.
+//! Translating code costs a hundred times as much as running it, so one engine serves many
+//! programs, and a hook goes only where one is needed.
 
 mod blocks;
 mod encodings;
@@ -31,8 +31,14 @@ use crate::targets::Isa;
 /// The crate's 2.1.5 calls itself 2.1.4.
 const LEAST_VERSION: [u8; 3] = [2, 1, 4];
 
-/// As fast as unicorn's default of 1 GiB.
-const TRANSLATION_BUFFER: u32 = 16 << 20;
+/// The sizes of the buffer for translated code. The least is as fast as any for ordinary programs.
+const LEAST_BUFFER: u32 = 16 << 20;
+const MOST_BUFFER: u32 = 1 << 30;
+/// A program whose translation outgrows the buffer is translated again on every run.
+const BUFFER_PER_TEXT_BYTE: usize = 128;
+
+/// An engine remembers the extent of every block that it has ever hooked, so it is not kept for good.
+const PROGRAMS_PER_ENGINE: u32 = 1000;
 
 type Uc<'a> = Unicorn<'a, ()>;
 
@@ -47,14 +53,20 @@ pub struct Emulator {
     /// The hooks that serve only the loaded program.
     program_hooks: Vec<UcHookId>,
     code_size: usize,
+    buffer_size: u32,
+    programs: u32,
     snapshots: Vec<u8>,
 }
 
 impl Emulator {
     pub fn new(isa: &'static Isa) -> Result<Self, ExecError> {
         check_version()?;
+        Self::with_buffer(isa, LEAST_BUFFER)
+    }
+
+    fn with_buffer(isa: &'static Isa, buffer_size: u32) -> Result<Self, ExecError> {
         let memory = Rc::new(GuestMemory::new(0).map_err(ExecError::Memory)?);
-        let mut unicorn = open(isa)?;
+        let mut unicorn = open(isa, buffer_size)?;
         let data = Prot::READ | Prot::WRITE;
         for (region, access) in [(DATA, data), (STACK, data), (CODE, Prot::READ | Prot::EXEC)] {
             let host = memory.host_address(region.start).cast();
@@ -73,6 +85,8 @@ impl Emulator {
             transfer: Transfer::new(isa),
             program_hooks: Vec::new(),
             code_size: 0,
+            buffer_size,
+            programs: 0,
             snapshots: Vec::new(),
         })
     }
@@ -144,6 +158,12 @@ impl Emulator {
 
 impl Engine for Emulator {
     fn load(&mut self, image: &Image) -> Result<(), ExecError> {
+        let wanted = (image.text_size * BUFFER_PER_TEXT_BYTE).next_power_of_two();
+        let buffer_size = wanted.clamp(LEAST_BUFFER as usize, MOST_BUFFER as usize) as u32;
+        if buffer_size != self.buffer_size || self.programs == PROGRAMS_PER_ENGINE {
+            *self = Self::with_buffer(self.isa, buffer_size)?;
+        }
+        self.programs += 1;
         self.unload()?;
         self.memory.resize(image.data.len()).map_err(ExecError::Memory)?;
         // SAFETY: the guest's code region is open for writing, and the engine is stopped.
@@ -210,15 +230,13 @@ fn check_version() -> Result<(), ExecError> {
     Ok(())
 }
 
-fn open(isa: &Isa) -> Result<Uc<'static>, uc_error> {
+fn open(isa: &Isa, buffer_size: u32) -> Result<Uc<'static>, uc_error> {
     let model = &isa.unicorn;
     let mut unicorn = Unicorn::new(model.arch, model.mode)?;
     // The crate has no wrapper for this control.
     let control = ControlType(ControlType::TCG_BUFFER_SIZE.0 | ControlType::IO_WRITE.0);
     // SAFETY: the engine is live, and this control takes one `u32`.
-    Result::from(unsafe {
-        unicorn_engine::uc_ctl(unicorn.get_handle(), control, TRANSLATION_BUFFER)
-    })?;
+    Result::from(unsafe { unicorn_engine::uc_ctl(unicorn.get_handle(), control, buffer_size) })?;
     if let Some(cpu) = model.cpu {
         unicorn.ctl_set_cpu_model(cpu)?;
     }
