@@ -122,7 +122,9 @@ impl Backend for Llvm {
 
     fn reproducer(&self, case: &Case, _: &Reference, config: &str) -> Vec<Attachment> {
         let llc = self.invocation(config).with(OBJECT_FLAGS);
-        let command = format!("{} {}", self.llc.name, llc.flags.words().join(" "));
+        // The script itself says when to verify.
+        let flags = llc.flags.words().iter().filter(|flag| !flag.contains("verify-machineinstrs"));
+        let command = flags.fold(self.llc.name.clone(), |command, flag| command + " " + flag);
         reproducer::files(case, self.target, &command, llc.dialect())
     }
 

@@ -23,7 +23,7 @@ patterns! {
     BAD_CODE = r"\*\*\* Bad machine code: (.+?) \*\*\*";
     AFTER_PASS = r"(?m)^# After (.+)";
     MISSING_FEATURE = r"LLVM ERROR: (unable to (?:legalize|translate|lower|map) \w+|cannot select)|error: .*in function .*: (unsupported.*)";
-    UNREADABLE = r"(?m)error: (?:<stdin>|\S+\.ll):\d+:\d+: (?:error: )?(.+)|(input module (?:is broken|cannot be verified))";
+    UNREADABLE = r"(?:<stdin>|\.ll):\d+:\d+: error: (.+)|(input module (?:is broken|cannot be verified))";
     CANNOT_SELECT = r"Cannot select: (?:\S+: )?(\S+) = (\S+)";
     MESSAGE = r"(?m)LLVM ERROR: (.+)|(Assertion .+)|(.*\n?UNREACHABLE executed.*)|panicked at .*\n(.+)|error: (?:<unknown>:\d+:\d+: )?(?:in function .*\): )?(.+)";
     FRAME = r"(?m)^ *#?\d+ .*?0x[0-9a-f]+ ((?:llvm|\(anonymous namespace\))::[\w:~]+)";
