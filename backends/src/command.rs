@@ -127,7 +127,13 @@ impl Backend for CommandBackend {
         }
         drop(working);
         let features = self.features();
-        outside::compile(&invocation, programs, |module| outside::lacking(features, module))
+        // Only a command that is set up for batches keeps their programs apart.
+        let mut results = Vec::new();
+        for batch in programs.chunks(self.batch_size()) {
+            results
+                .extend(outside::compile(&invocation, batch, |it| outside::lacking(features, it))?);
+        }
+        Ok(results)
     }
 
     fn batch_size(&self) -> usize {

@@ -1,0 +1,159 @@
+//! The `llvm` and `command` back ends, with the `llc` on `PATH`.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use crate::support::{Ran, Sandbox, field};
+
+const TARGETS: [&str; 4] = ["x86-32", "x86-64", "aarch64", "riscv64"];
+
+const THREE_FUNCTIONS: &str = "
+    define void @first() { ret void }
+    define i32 @second(i32 %x) { %sum = add i32 %x, 1234 ret i32 %sum }
+    define void @third() { ret void }";
+
+const EFFECTS: &str = "
+    @g = private global i32 1
+    declare i16 @note(i8 signext, double)
+    define i16 @f(i32 %x, <2 x i3> %odd) {
+      store volatile i32 %x, i32* @g
+      %answer = call i16 @note(i8 signext -1, double 0.5)
+      ret i16 %answer
+    }";
+
+fn real_llc() -> String {
+    let names = (12..=22).rev().map(|major| format!("llc-{major}")).chain(["llc".to_owned()]);
+    let mut installed = names.filter(|name| Command::new(name).arg("--version").output().is_ok());
+    installed.next().expect("ci/test installs an llc")
+}
+
+/// A sandbox whose `./llc` runs `script`, with the text in `$text`, and then the real one on that.
+fn with_llc(script: &str) -> Sandbox {
+    let (sandbox, llc) = (Sandbox::new(), real_llc());
+    let text = format!(
+        "#!/bin/sh\n[ \"$1\" = --version ] && exec {llc} --version\n\
+         text=$(cat)\n{script}\nprintf '%s\\n' \"$text\" | {llc} \"$@\"\n"
+    );
+    // A file that this process has had open for writing may be busy when a test forks meanwhile.
+    sandbox.write("llc.txt", text);
+    let copied = Command::new("cp").args([sandbox.path("llc.txt"), sandbox.path("llc")]).status();
+    assert!(copied.unwrap().success());
+    std::fs::set_permissions(sandbox.path("llc"), PermissionsExt::from_mode(0o755)).unwrap();
+    sandbox.write("three.ll", THREE_FUNCTIONS);
+    sandbox
+}
+
+const MISCOMPILE: &str = r#"text=$(printf '%s\n' "$text" | sed 's/ = add / = sub /')"#;
+
+#[test]
+fn llc_agrees_with_the_interpreter_on_every_target() {
+    let sandbox = Sandbox::new();
+    sandbox.write("effects.ll", EFFECTS);
+    for target in TARGETS {
+        let line = format!("check effects.ll --backend llvm --target {target} --json");
+        assert_eq!(sandbox.run(&line).exits(0).json()["compared"], 1);
+    }
+}
+
+#[test]
+fn llc_takes_all_that_is_generated_and_printed() {
+    let line = "fuzz --backend llvm --cases 64 --flags=-O0 --no-reduce --json";
+    let summary = Sandbox::new().run(line).json();
+    assert_eq!(summary["unsupported_compilations"], 0);
+    assert!(summary["compared"].as_u64().unwrap() >= 60, "{summary}");
+}
+
+#[test]
+fn a_kernel_is_verified_but_not_run() {
+    let line = "fuzz --backend llvm --target amdgcn --cases 2 --flags=-O0 --no-reduce --json";
+    let summary = Sandbox::new().run(line).json();
+    assert_eq!((&summary["compile_only"], &summary["runs"]), (&true.into(), &0.into()));
+    assert_eq!(summary["cases"], 2);
+}
+
+#[test]
+fn a_crash_spares_the_rest_of_its_batch() {
+    let sandbox = with_llc("case $text in *1234*) kill -SEGV $$;; esac");
+    let summary = sandbox.run("check three.ll --llc ./llc --flags=-O0 --json").exits(1).json();
+    assert_eq!(field(&summary["findings"], "kind"), ["crash"]);
+    assert_eq!(field(&summary["findings"], "hits"), ["1"]);
+    assert_eq!(summary["compared"], 3);
+}
+
+#[test]
+fn a_verifier_error_hides_no_wrong_code() {
+    let complain = "case \"$* $text\" in *-verify-machineinstrs[!=]*1234*)\n\
+                    echo '*** Bad machine code: Oops ***' >&2; exit 1;; esac";
+    let sandbox = with_llc(&format!("{complain}\n{MISCOMPILE}"));
+    let summary = sandbox.run("check three.ll --llc ./llc --flags=-O0 --json").exits(1).json();
+    let mut kinds = field(&summary["findings"], "kind");
+    kinds.sort();
+    assert_eq!(kinds, ["verifier", "wrong-code"]);
+}
+
+#[test]
+fn llc_gets_the_users_words_even_beside_a_broken_function() {
+    let sandbox = with_llc(r#"printf '%s\n' "$text" >> seen"#);
+    let own =
+        "define i32 @f(i32* %p) \"no-jump-tables\"=\"true\" { %v = load i32, i32* %p ret i32 %v }
+               define i7 @wrapped(i7 %x, i32* %p) { ret i7 %x }";
+    sandbox.write("own.ll", format!("{own}\ndefine void @broken() {{ oops }}"));
+    let ran = sandbox.run("check own.ll --llc ./llc --flags=-O0 --json").exits(2);
+    assert_eq!(ran.json()["compared"], 2);
+    assert_eq!(sandbox.read("seen").matches("no-jump-tables").count(), 1);
+    assert_eq!(sandbox.read("seen").matches(" @wrapped(i7 %x").count(), 1);
+}
+
+#[test]
+fn text_that_llc_cannot_read_is_printed_for_it_and_is_no_crash() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rounded.ll", "define float @f() { ret float 0.1 }");
+    let ran = sandbox.run("check rounded.ll --backend llvm --flags=-O0 --json").exits(0);
+    assert_eq!(ran.json()["compared"], 1);
+}
+
+#[test]
+fn the_reproducer_fails_only_with_the_faulty_compiler() {
+    let sandbox = with_llc(MISCOMPILE);
+    let summary = sandbox.run("check three.ll --llc ./llc --flags=-O2 --json").exits(1).json();
+    let folder = sandbox.path(&field(&summary["findings"], "file")[0]).with_file_name("");
+    let repro = || {
+        let script = std::fs::read_to_string(folder.join("repro.sh")).unwrap();
+        let script = script.replace("./llc ", &format!("{} ", real_llc()));
+        let mut shell = Command::new("sh");
+        Ran::from(shell.args(["-c", &script]).arg(folder.join("repro.sh")).output().unwrap())
+    };
+    repro().exits(0).says("are right");
+    let program = std::fs::read_to_string(folder.join("repro.ll")).unwrap();
+    std::fs::write(folder.join("repro.ll"), program.replace(" = add ", " = sub ")).unwrap();
+    repro().exits(1).says("expected 0x");
+}
+
+#[test]
+fn a_missing_or_old_llc_and_a_wrong_flag_are_errors() {
+    let sandbox = with_llc("");
+    sandbox.run("check three.ll --llc ./none").exits(2).says("apt install");
+    sandbox.run("check three.ll --llc ./llc --flags=-no-such-flag").exits(2).says("-no-such-flag");
+    sandbox.write("stranger.ll", format!("; backend: llvm\n; flags: -o=stolen\n{THREE_FUNCTIONS}"));
+    sandbox.run("check stranger.ll").exits(2).says("-o=stolen");
+    let mut shell = Command::new("sh");
+    let script = r#"printf '#!/bin/sh\necho LLVM version 11.0.1\n' > llc"#;
+    assert!(shell.args(["-c", script]).current_dir(sandbox.path("")).status().unwrap().success());
+    sandbox.run("check three.ll --llc ./llc").exits(2).says("too old");
+}
+
+#[test]
+fn any_command_can_be_the_compiler() {
+    for (script, status) in [("", 0), (MISCOMPILE, 1)] {
+        let sandbox = with_llc(script);
+        let settings = r#"
+            backend = "command"
+            flags = ["-O1"]
+            [command]
+            args = ["./llc", "{flags}", "-mtriple=x86_64", "-filetype=obj", "-data-sections", "-o", "{output}"]
+            features = ["all"]
+            llvm-version = 14"#;
+        sandbox.write("phidiff.toml", settings);
+        sandbox.run("check three.ll").exits(status);
+    }
+}
