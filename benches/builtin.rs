@@ -18,10 +18,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const TARGET: Target = Target::X86_32;
 const CASES: u64 = 500;
 
+type Part = fn() -> Result<()>;
+
 fn main() -> Result<()> {
     let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-'));
-    let parts: [(_, fn() -> Result<()>); 3] =
-        [("code", code), ("speed", speed), ("scaling", scaling)];
+    let parts: [(_, Part); 3] = [("code", code), ("speed", speed), ("scaling", scaling)];
     for (name, part) in parts {
         if wanted.as_deref().is_none_or(|wanted| wanted == name) {
             part()?;
