@@ -66,20 +66,24 @@ impl UpperHalf {
         if !clears_upper_half(isa, instruction) {
             return None;
         }
-        let is_cmpxchg = instruction.mnemonic() == Mnemonic::Cmpxchg;
-        let (kept, source) =
-            if is_cmpxchg { (Register::EAX, 0) } else { (instruction.op0_register(), 1) };
-        let operand = match instruction.op_kind(source) {
-            OpKind::Register => read(isa, unicorn, instruction.op_register(source))? as u32,
-            _ => memory.load(operand_address(isa, unicorn, instruction)?, 4).ok()? as u32,
+        let kept = if instruction.mnemonic() == Mnemonic::Cmpxchg {
+            Register::EAX
+        } else {
+            let scanned = match instruction.op_kind(1) {
+                OpKind::Register => read(isa, unicorn, instruction.op_register(1))? as u32,
+                _ => memory.load(operand_address(isa, unicorn, instruction)?, 4).ok()? as u32,
+            };
+            (scanned == 0).then(|| instruction.op0_register())?
         };
         let value = read(isa, unicorn, kept)?;
-        let is_kept = operand == if is_cmpxchg { value as u32 } else { 0 };
-        is_kept.then(|| Self { register: (isa.unicorn.int_register)(kept.number() as u8), value })
+        Some(Self { register: (isa.unicorn.int_register)(kept.number() as u8), value })
     }
 
+    /// A `cmpxchg` has failed if the low half is new. The rival keeps that from being known before.
     pub fn restore(self, unicorn: &mut Uc) {
-        unicorn.reg_write(self.register, self.value).expect("unicorn knows the register");
+        if unicorn.reg_read(self.register).is_ok_and(|now| now as u32 == self.value as u32) {
+            unicorn.reg_write(self.register, self.value).expect("unicorn knows the register");
+        }
     }
 }
 
