@@ -115,7 +115,9 @@ fn text_that_llc_cannot_read_is_printed_for_it_and_is_no_crash() {
 #[test]
 fn the_reproducer_fails_only_with_the_faulty_compiler() {
     let sandbox = with_llc(MISCOMPILE);
-    let summary = sandbox.run("check three.ll --llc ./llc --flags=-O2 --json").exits(1).json();
+    let stores = "define void @f(i8 %x) { %y = add i8 %x, 1 store i8 %y, i8* @g ret void }";
+    sandbox.write("store.ll", format!("@g = global i8 0\n{stores}"));
+    let summary = sandbox.run("check store.ll --llc ./llc --flags=-O2 --json").exits(1).json();
     let folder = sandbox.path(&field(&summary["findings"], "file")[0]).with_file_name("");
     let repro = || {
         let script = std::fs::read_to_string(folder.join("repro.sh")).unwrap();

@@ -70,16 +70,16 @@ pub fn c_can_call(target: Target, signature: &Signature) -> bool {
 fn linker_script(reference: &Reference) -> String {
     let mut script = format!("SECTIONS {{\n  .globals {GLOBALS_BASE:#x} : {{\n    *(.globals)\n");
     for (id, global) in &reference.case.module.globals {
-        let (name, offset) = (&global.name, reference.map.address(id) - GLOBALS_BASE);
+        let (name, address) = (&global.name, reference.map.address(id));
         let contents = match global.initializer {
             Some(_) => format!("*(.*data.{name} .*bss.{name} .data.rel.ro.{name})"),
             None => format!("\"{name}\" = .;"),
         };
-        script += &format!("    . = ADDR(.globals) + {offset:#x}; {contents}\n");
+        script += &format!("    . = ABSOLUTE({address:#x}); {contents}\n");
     }
-    let (end, fill) = (reference.map.size(), u32::from_ne_bytes([PADDING_BYTE; 4]));
-    script
-        + &format!("    . = ADDR(.globals) + {end:#x};\n  }} ={fill:#x}\n}} INSERT AFTER .bss;\n")
+    let end = GLOBALS_BASE + reference.map.size() as u64;
+    let fill = u32::from_ne_bytes([PADDING_BYTE; 4]);
+    script + &format!("    . = ABSOLUTE({end:#x});\n  }} ={fill:#x}\n}} INSERT AFTER .bss;\n")
 }
 
 fn link_and_run(target: Target, script: &str, llvm: u32) -> String {
