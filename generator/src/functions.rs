@@ -102,6 +102,11 @@ impl Builder<'_> {
             && let Some(lane) = self.intrinsic(Intrinsic::LaneId, Type::I32, &[])
         {
             self.facts_mut(lane).variety = Variety::Full;
+            // Parameters are the same in all lanes. This gives some choice of values that are not.
+            for _ in 0..self.choices.within(ODDS.few_arguments) {
+                let other = self.known(Type::I32);
+                self.merge(lane, other);
+            }
         }
         self.sequence(size);
         let result = self.leave_function();
@@ -127,7 +132,7 @@ impl Builder<'_> {
             Outcome::Undecided { fits } => self.choose_result(fits),
         };
         let value = result.as_mut().map(|result| {
-            let value = self.summarise(result.ty);
+            let value = self.last_call(result.ty).unwrap_or_else(|| self.summarise(result.ty));
             result.is_doubtful |= self.facts(value).is_doubtful;
             value
         });

@@ -43,6 +43,9 @@ pub struct Place {
 }
 
 impl Place {
+    /// An address that no access may use as it is.
+    pub const NOWHERE: Self = Self::new(Contents::Integers, 0, 1);
+
     pub const fn new(contents: Contents, room: u32, align: u32) -> Self {
         Self { contents, room, align, may_be_local: true }
     }

@@ -22,6 +22,8 @@ pub struct Odds {
     /// The share of the supported features that a case turns on. Sparse cases get past a frequent
     /// bug, and dense ones reach what needs several features at once.
     pub feature_densities: &'static [Percent],
+    /// Kernels are about lane masks, and a crash on some rare instruction would hide those.
+    pub kernel_densities: &'static [Percent],
     /// The features that hold a program together are on more often, as little runs without them.
     pub backbone_feature: Percent,
     /// Each case scales the weight of each step and region by one of these, so that some cases
@@ -55,6 +57,8 @@ pub struct Odds {
     pub tiny_idiom_emphasis: u32,
     /// A constant operand, in any position.
     pub constant_operand: Percent,
+    /// A cast, intrinsic or whole operation on constants alone, which optimisers fold away.
+    pub constant_source: Percent,
     /// An operand loaded just before its only use, which is what load folding needs.
     pub loaded_operand: Percent,
     /// Folding and fusion fire only on values with one use, so unused values are taken first.
@@ -78,6 +82,8 @@ pub struct Odds {
 
     /// The size of a data object in bytes. Small enough that accesses overlap.
     pub object_bytes: u32,
+    /// Unused room in a stack object, which puts other slots beyond the reach of short offsets.
+    pub spare_stack_bytes: Weights<u32>,
     /// An address that is already at hand, so that accesses alias and addresses outlive loops.
     pub reused_address: Percent,
     /// A store to the place of a load that is still to be used. Folding must not cross it.
@@ -86,6 +92,8 @@ pub struct Odds {
     pub indirect_address: Percent,
     /// An index in an address. It also makes loaded values differ from input to input.
     pub indexed_address: Percent,
+    /// Displacements at the limits of the offset fields that targets have.
+    pub displacements: &'static [i64],
     /// Accesses that are really misaligned.
     pub unaligned: Percent,
     /// Volatile accesses stop the combines that most bugs are in.
@@ -104,7 +112,10 @@ pub struct Odds {
     pub crowded_signature: Percent,
     /// Helper functions in a case. More would only make each smaller.
     pub most_helpers: usize,
+    /// A call through a pointer. Most calls in programs are direct.
     pub indirect_call: Percent,
+    /// A call in return position, whose arguments may take the place of the caller's own.
+    pub last_call: Percent,
     /// Each of `signext`, `noundef`, `fastcc`, `optsize` and the like.
     pub attribute: Percent,
 
@@ -118,6 +129,10 @@ pub struct Odds {
     pub conditions: Weights<Condition>,
     /// Work between a compare and its branch, which fusion must not move the compare across.
     pub delayed_branch: Percent,
+    /// A two-way branch written as a switch, the smallest that lowering can meet.
+    pub bool_switch: Percent,
+    /// A trap in place of an early return. Memory is not compared after one.
+    pub trap: Percent,
     /// Two trips show most loop bugs and a third shows cycles; more only cost time.
     pub trips: Range,
     /// A loop that counts in memory, as unoptimised programs do.
@@ -184,7 +199,8 @@ pub struct Odds {
 pub const ODDS: Odds = Odds {
     sizes: &[((2, 10), 20), ((16, 60), 30), ((60, 130), 38), ((130, 280), 12)],
     tiny_size: 10,
-    feature_densities: &[50, 75, 90, 97],
+    feature_densities: &[15, 50, 75, 75, 90, 90, 97, 97],
+    kernel_densities: &[0, 0, 15, 50, 90],
     backbone_feature: 95,
     emphases: &[0, 1, 2, 2, 2, 2, 3, 8],
     palette_size: 2..=5,
@@ -257,6 +273,7 @@ pub const ODDS: Odds = Odds {
     ],
     tiny_idiom_emphasis: 6,
     constant_operand: 24,
+    constant_source: 3,
     loaded_operand: 8,
     unused_operand: 70,
     recent_operand: 50,
@@ -269,10 +286,12 @@ pub const ODDS: Odds = Odds {
     stray_lane: 20,
 
     object_bytes: 96,
+    spare_stack_bytes: &[(0, 12), (256, 2), (2048, 1), (4096, 1)],
     reused_address: 40,
     overwritten_load: 30,
     indirect_address: 15,
     indexed_address: 50,
+    displacements: &[0, 8, 128, 256, 2048, 4096, 32_768],
     unaligned: 35,
     volatile: 8,
     rival: 22,
@@ -284,6 +303,7 @@ pub const ODDS: Odds = Odds {
     crowded_signature: 14,
     most_helpers: 3,
     indirect_call: 20,
+    last_call: 10,
     attribute: 25,
 
     branchiness: &[12, 25, 35, 50],
@@ -309,11 +329,14 @@ pub const ODDS: Odds = Odds {
         (Condition::AnyCompare, 24),
         (Condition::Addresses, 2),
         (Condition::Existing, 8),
+        (Condition::Constant, 1),
         (Condition::Combined, 8),
         (Condition::Overflow, 4),
         (Condition::Exchange, 8),
     ],
     delayed_branch: 10,
+    bool_switch: 3,
+    trap: 8,
     trips: 2..=4,
     counter_in_memory: 10,
     most_repeats: 16,

@@ -69,6 +69,11 @@ impl Builder<'_> {
         {
             return Some(loaded);
         }
+        if self.choices.chance(ODDS.constant_source)
+            && let Some(ty) = self.palette_type(&fits)
+        {
+            return Some(self.constant_if(is_known, ty));
+        }
         self.find_number(is_known, &fits).or_else(|| {
             let ty = self.palette_type(fits)?;
             Some(self.variable_if(is_known, ty))
@@ -87,9 +92,14 @@ impl Builder<'_> {
     }
 
     pub fn operand_if(&mut self, is_known: bool, ty: Type) -> Value {
-        if !self.choices.chance(ODDS.constant_operand) {
-            return self.variable_if(is_known, ty);
+        if self.choices.chance(ODDS.constant_operand) {
+            self.constant_if(is_known, ty)
+        } else {
+            self.variable_if(is_known, ty)
         }
+    }
+
+    fn constant_if(&mut self, is_known: bool, ty: Type) -> Value {
         let mut constant = self.choose_constant(ty);
         if !is_known && self.choices.chance(ODDS.undefined) {
             self.blur(&mut constant);

@@ -47,6 +47,10 @@ impl Theme {
         if !theme.is_tiny() {
             theme.palette.push(Type::I32);
         }
+        if theme.is_kernel() {
+            theme.palette.truncate(1);
+            theme.palette.extend([Type::I32, Type::I1, Type::I1]);
+        }
         theme.weigh(choices);
         theme
     }
@@ -106,7 +110,11 @@ fn choose_features(choices: &mut Choices, settings: &Settings) -> FeatureSet {
     use Feature::*;
     let control = Branches | Loops | Irreducible | Phis | SiblingPhis | BoolPhis;
     let backbone = control | Loads | Stores | Gep | Shifts | Select | Vectors | I8 | I64;
-    let density = choices.pick(ODDS.feature_densities);
+    let (backbone, densities) = match settings.target {
+        Target::Amdgcn => (backbone | Undef, ODDS.kernel_densities),
+        _ => (backbone, ODDS.feature_densities),
+    };
+    let density = choices.pick(densities);
     let chosen: FeatureSet = (settings.features.iter())
         .filter(|feature| {
             choices.chance(match feature {

@@ -1,8 +1,8 @@
 //! What every generated case must be.
 
 use arbitrary::Unstructured;
-use phidiff_generator::{Settings, generate, seeded, seeded_with_runs};
-use phidiff_ir::{Case, Feature, FeatureSet, Target, verify};
+use phidiff_generator::{Settings, Statistics, generate, seeded, seeded_with_runs};
+use phidiff_ir::{Case, Feature, FeatureSet, Target, parse_for, verify};
 use phidiff_oracle::Reference;
 use strum::VariantArray;
 
@@ -104,4 +104,68 @@ fn kept_runs_are_those_of_a_fresh_interpreter() {
         };
         assert_eq!(outcomes(&kept), outcomes(&fresh));
     }
+}
+
+#[test]
+fn cases_survive_printing_and_parsing() {
+    for settings in all_settings() {
+        for number in 0..100 {
+            let text = seeded(&settings, 7, number).to_string();
+            let parsed = parse_for(&text, Some(settings.target))
+                .unwrap_or_else(|error| panic!("{error}\n{text}"));
+            assert!(parsed.skipped.is_empty(), "{:?}\n{text}", parsed.skipped);
+            assert_eq!(parsed.case.to_string(), text);
+        }
+    }
+}
+
+#[test]
+fn most_code_runs_and_irreducible_loops_go_round() {
+    const CASES: u64 = 400;
+    let (mut statistics, mut generated, mut executed) = (Statistics::default(), 0, 0);
+    for number in 0..CASES {
+        let (case, runs) = seeded_with_runs(&BUILT_IN, 8, number);
+        let reference = runs.into_reference(&case).unwrap();
+        generated += case.module.instruction_count();
+        executed += reference.coverage.instruction_count();
+        let mut own = Statistics::default();
+        own.record(&reference);
+        statistics.merge(&own);
+    }
+    assert!(executed * 10 >= generated * 8, "{executed} of {generated}");
+    assert_eq!(count(&statistics, "shape", "any"), CASES);
+    assert!(count(&statistics, "shape", "irreducible-back-edge") * 4 >= CASES, "{statistics}");
+    let opcodes =
+        statistics.tables().into_iter().find(|(title, _)| title.contains("opcode")).unwrap().1;
+    assert_eq!(opcodes.iter().map(|(_, count)| count).sum::<u64>(), executed as u64);
+}
+
+#[test]
+fn statistics_count_only_what_ran() {
+    let text = "; call: @f(i32 1)\n; call: @f(i32 0)
+        define i32 @f(i32 %x) {
+          %q = udiv i32 7, %x
+          %c = icmp eq i32 %x, 5
+          br i1 %c, label %never, label %done
+        never:
+          %m = mul i32 %x, %x
+          ret i32 %m
+        done:
+          ret i32 %q
+        }";
+    let case = parse_for(text, None).unwrap().case;
+    let mut statistics = Statistics::default();
+    statistics.record(&Reference::new(&case, Target::X86_32).unwrap());
+    assert_eq!(count(&statistics, "feature", "divide"), 1);
+    assert_eq!(count(&statistics, "feature", "multiply"), 0);
+    assert_eq!(count(&statistics, "opcode", "ret"), 1);
+    assert_eq!(count(&statistics, "outcome", "conclusive"), 1);
+    assert_eq!(count(&statistics, "outcome", "divisor is zero or unknown"), 1);
+}
+
+/// A row of the table whose title has the word `table`.
+fn count(statistics: &Statistics, table: &str, row: &str) -> u64 {
+    let (_, rows) =
+        statistics.tables().into_iter().find(|(title, _)| title.contains(table)).unwrap();
+    rows.iter().find(|(name, _)| name == row).map_or(0, |(_, count)| *count)
 }

@@ -6,6 +6,7 @@ use phidiff_ir::{
 use smallvec::smallvec;
 
 use crate::builder::Builder;
+use crate::choices::low_bits;
 use crate::facts::Facts;
 use crate::numbers::width;
 use crate::objects::{Contents, POINTEE, Place};
@@ -47,17 +48,53 @@ impl Builder<'_> {
         self.choices.chance(ODDS.indexed_address).then_some(())?;
         let (global, whole) = self.object(need.contents);
         let ty = self.address_type();
-        // A base past the start makes for negative displacements.
         if self.choices.below(6) == 5 {
-            let bias = need.align * self.choices.up_to(whole.room / need.align);
-            let biased = self.intern(Constant::address(ty, Symbol::Global(global), bias.into()));
-            let start = self.displace(biased, -i64::from(bias), whole)?;
-            return self.index_within(start, need);
+            return self.roundabout_address(ty, need);
         }
         let base = self.intern(Constant::address(ty, Symbol::Global(global), 0));
         self.facts_mut(base).place = Some(whole);
         let indexed = self.index_within(base, need)?;
         if self.choices.flip() { Some(indexed) } else { self.move_within(indexed, need) }
+    }
+
+    /// An address that starts outside its object, and comes back by a negative index and a long
+    /// displacement.
+    fn roundabout_address(&mut self, ty: Type, need: Place) -> Option<Value> {
+        let (global, whole) = self.object(need.contents);
+        let reach = low_bits((whole.room - need.room + 1).ilog2()) as u32 & !(need.align - 1);
+        let far = self.choices.pick(ODDS.displacements) * self.choices.pick(&[1, -1])
+            + self.choices.pick(&[0, 0, 1, -1]);
+        let lively = self.lively_int();
+        let (zero, index) =
+            (self.int(self.ty(lively), 0), self.adjust(BinaryOp::And, lively, reach));
+        let backwards = self.binary(BinaryOp::Sub, zero, index)?;
+        let start =
+            self.intern(Constant::address(ty, Symbol::Global(global), i64::from(reach) - far));
+        let (moved, far) = (self.add_bytes_to(start, backwards)?, self.int(Type::I32, far));
+        let address = self.add_bytes_to(moved, far)?;
+        Some(self.settle(address, whole.after(reach, need.align)))
+    }
+
+    /// `base` plus a signed number of bytes, which is good for nothing until it is settled.
+    fn add_bytes_to(&mut self, base: Value, bytes: Value) -> Option<Value> {
+        let ty = self.ty(base);
+        let moved = if ty.is_ptr() {
+            self.emit(
+                ty,
+                Op::GetElementPtr {
+                    ty: Box::new(Type::I8.into()),
+                    base,
+                    indices: smallvec![bytes],
+                },
+            )?
+        } else {
+            let bytes = match width(self.ty(bytes)) < width(ty) {
+                true => self.cast(CastOp::SExt, bytes, ty)?,
+                false => self.convert(bytes, ty)?,
+            };
+            self.binary(BinaryOp::Add, base, bytes)?
+        };
+        Some(self.settle(moved, Place::NOWHERE))
     }
 
     pub fn as_pointer(&mut self, address: Value) -> Option<Value> {

@@ -46,8 +46,7 @@ impl Builder<'_> {
             return self.call_helper(&callee, &args);
         }
         self.theme.has(Feature::OutsideCalls).then_some(())?;
-        let types = self.argument_types(Self::can_expose);
-        let args: Vec<_> = types.into_iter().map(|ty| self.argument(ty)).collect();
+        let args = self.outside_arguments();
         let result = if self.choices.flip() {
             self.some_type()
         } else {
@@ -61,6 +60,19 @@ impl Builder<'_> {
             self.discard(result);
         }
         Some(())
+    }
+
+    /// Now and then, a call whose result is to be returned at once, so that it can become a jump.
+    pub fn last_call(&mut self, result: Type) -> Option<Value> {
+        let is_possible = self.theme.has(Feature::OutsideCalls) && self.can_expose(result);
+        (is_possible && self.choices.chance(ODDS.last_call)).then_some(())?;
+        let args = self.outside_arguments();
+        self.begin_tail();
+        self.call_outside(&args, Some(result))
+    }
+
+    fn outside_arguments(&mut self) -> Vec<Value> {
+        self.argument_types(Self::can_expose).into_iter().map(|ty| self.argument(ty)).collect()
     }
 
     fn argument(&mut self, ty: Type) -> Value {

@@ -4,6 +4,7 @@ use phidiff_ir::{BinaryOp, Feature, Flags, Intrinsic, MemoryType, Op, Type, Valu
 
 use crate::builder::Builder;
 use crate::objects::{Contents, Place};
+use crate::odds::ODDS;
 
 impl Builder<'_> {
     pub(super) fn stack_object(&mut self) -> Option<Value> {
@@ -24,7 +25,10 @@ impl Builder<'_> {
             }
             0 => (Type::I8.into(), Some(self.int(Type::I32, size))),
             1 if size == 4 => (Type::I32.into(), None),
-            _ => (MemoryType::array(Type::I32, (size / 4).into()), None),
+            _ => {
+                let spare = self.choices.weighted(ODDS.spare_stack_bytes);
+                (MemoryType::array(Type::I32, ((size + spare) / 4).into()), None)
+            }
         };
         let object =
             self.emit(Type::PTR, Op::Alloca { ty: Box::new(ty), count, align: Some(align) })?;

@@ -24,7 +24,19 @@ impl Builder<'_> {
     /// Goes to one of two blocks, depending on the input.
     pub(super) fn fork(&mut self, first: BlockId, second: BlockId, count: Option<Value>) {
         let (condition, when) = (self.branch_condition(), self.choices.flip());
-        self.terminate_counting(branch(condition, when, first, second), count);
+        let terminator =
+            match self.theme.has(Feature::Switch) && self.choices.chance(ODDS.bool_switch) {
+                true if first == second => {
+                    Terminator::Switch { value: condition, default: first, cases: Vec::new() }
+                }
+                true => Terminator::Switch {
+                    value: condition,
+                    default: second,
+                    cases: vec![(when.into(), first)],
+                },
+                false => branch(condition, when, first, second),
+            };
+        self.terminate_counting(terminator, count);
     }
 
     pub(super) fn conditional(&mut self, size: usize) {
@@ -109,7 +121,14 @@ impl Builder<'_> {
         self.terminate(branch(both, true, away, next));
         if exit.is_none() {
             self.enter(away);
-            self.leave_function();
+            if self.theme.has(Feature::Trap | Feature::Unreachable)
+                && self.choices.chance(ODDS.trap)
+            {
+                self.effect(Intrinsic::Trap, &[], Flags::empty());
+                self.terminate(Terminator::Unreachable);
+            } else {
+                self.leave_function();
+            }
         }
         self.enter(next);
     }

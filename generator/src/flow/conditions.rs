@@ -21,6 +21,7 @@ pub enum Condition {
     AnyCompare,
     Addresses,
     Existing,
+    Constant,
     /// Two conditions joined by logic or a `select`.
     Combined,
     Overflow,
@@ -77,6 +78,7 @@ impl Builder<'_> {
                 self.compare_with_partner(source, true)
             }
             Condition::Addresses => self.compare_addresses(),
+            Condition::Constant => Some(self.constant(Type::I1)),
             Condition::Existing => {
                 let is_known = self.theme.target.runs();
                 self.find(|_, facts| facts.ty == Type::I1 && !(is_known && facts.is_doubtful))

@@ -169,22 +169,20 @@ impl Builder<'_> {
         let list = self.list();
         (can_move || !list.link.is_ptr()).then_some(())?;
         let repeats = self.begin_repeats(List::LENGTH)?;
-        // A node's address is good for nothing but this loop.
-        let opaque = Place { room: 0, ..POINTEE.global() };
         let [first, second] = list.heads.map(|offset| {
             self.intern(Constant::address(list.link, Symbol::Global(list.global), offset.into()))
         });
         let condition = self.bit_test();
         let head = self.select(condition, first, second).unwrap_or(first);
-        self.facts_mut(head).place = Some(opaque);
+        self.facts_mut(head).place = Some(Place::NOWHERE);
         let header = self.begin_loop(Some(head));
         let (node, exit) = (header.counter?, self.new_block());
         let data = self.displace(node, list.data_offset.into(), POINTEE.global())?;
         self.touch(data);
-        let early = self.choices.flip().then(|| self.follow(node, &list, opaque));
+        let early = self.choices.flip().then(|| self.follow(node, &list));
         self.loop_body(&header, exit, size);
         self.begin_tail();
-        let next = early.unwrap_or_else(|| self.follow(node, &list, opaque))?;
+        let next = early.unwrap_or_else(|| self.follow(node, &list))?;
         let null = self.intern(Constant::splat(list.link, Lane::Bits(0)));
         let (predicate, when) = self.choices.pick(&[(Ne, true), (Eq, false)]);
         let is_more = self.test(predicate, next, null);
@@ -194,11 +192,11 @@ impl Builder<'_> {
     }
 
     /// Loads the link of `node`.
-    fn follow(&mut self, node: Value, list: &List, opaque: Place) -> Option<Value> {
-        let link = self.displace(node, list.link_offset.into(), opaque)?;
+    fn follow(&mut self, node: Value, list: &List) -> Option<Value> {
+        let link = self.displace(node, list.link_offset.into(), Place::NOWHERE)?;
         let link = self.as_pointer(link)?;
         let next = self.load_from(link, list.link, self.pointer_bytes())?;
-        self.facts_mut(next).place = Some(opaque);
+        self.facts_mut(next).place = Some(Place::NOWHERE);
         Some(next)
     }
 

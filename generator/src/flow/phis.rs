@@ -49,7 +49,7 @@ impl Builder<'_> {
         let condition = self.draft.body.blocks[edge.from].terminator.operand();
         let model = match self.choices.below(8) {
             0 => condition.map(|value| *self.facts(value)),
-            1 if self.theme.is_kernel() => Some(Facts::of(Type::I1, Variety::Partial)),
+            1..4 if self.theme.is_kernel() => Some(Facts::of(Type::I1, Variety::Partial)),
             1 => None,
             _ => self.along(edge, |builder| {
                 let found = builder.find(|_, facts| match facts.place {
