@@ -59,6 +59,9 @@ pub struct Odds {
     pub constant_operand: Percent,
     /// A cast, intrinsic or whole operation on constants alone, which optimisers fold away.
     pub constant_source: Percent,
+    /// A step that first picks its type from the palette. Otherwise the integers that control flow
+    /// leaves behind would crowd out floats and vectors.
+    pub palette_source: Percent,
     /// An operand loaded just before its only use, which is what load folding needs.
     pub loaded_operand: Percent,
     /// Folding and fusion fire only on values with one use, so unused values are taken first.
@@ -209,8 +212,8 @@ pub const ODDS: Odds = Odds {
         (TypeKind::Int, 36),
         (TypeKind::Bool, 3),
         (TypeKind::OddInt, 12),
-        (TypeKind::Float, 14),
-        (TypeKind::Vector128, 18),
+        (TypeKind::Float, 16),
+        (TypeKind::Vector128, 24),
         (TypeKind::AnyVector, 18),
         (TypeKind::Mask, 4),
     ],
@@ -249,13 +252,13 @@ pub const ODDS: Odds = Odds {
         (Step::Arithmetic, 40),
         (Step::Shift, 12),
         (Step::Divide, 7),
-        (Step::Float, 12),
+        (Step::Float, 22),
         (Step::Convert, 18),
-        (Step::Compare, 6),
+        (Step::Compare, 10),
         (Step::Select, 10),
         (Step::Freeze, 2),
-        (Step::Lanes, 7),
-        (Step::Shuffle, 7),
+        (Step::Lanes, 10),
+        (Step::Shuffle, 10),
         (Step::IntIntrinsic, 14),
         (Step::FloatIntrinsic, 5),
         (Step::Overflow, 7),
@@ -274,6 +277,7 @@ pub const ODDS: Odds = Odds {
     tiny_idiom_emphasis: 6,
     constant_operand: 24,
     constant_source: 3,
+    palette_source: 45,
     loaded_operand: 8,
     unused_operand: 70,
     recent_operand: 50,
@@ -306,7 +310,7 @@ pub const ODDS: Odds = Odds {
     last_call: 10,
     attribute: 25,
 
-    branchiness: &[12, 25, 35, 50],
+    branchiness: &[8, 16, 28, 45],
     regions: &[
         (Region::If, 16),
         (Region::Switch, 9),

@@ -74,6 +74,11 @@ impl Builder<'_> {
         {
             return Some(self.constant_if(is_known, ty));
         }
+        if self.choices.chance(ODDS.palette_source)
+            && let Some(ty) = self.palette_type(&fits)
+        {
+            return Some(self.variable_if(is_known, ty));
+        }
         self.find_number(is_known, &fits).or_else(|| {
             let ty = self.palette_type(fits)?;
             Some(self.variable_if(is_known, ty))

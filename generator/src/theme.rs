@@ -139,8 +139,8 @@ fn choose_features(choices: &mut Choices, settings: &Settings) -> FeatureSet {
 fn choose_type(choices: &mut Choices) -> Type {
     const INTS: [Scalar; 4] = [Scalar::I32, Scalar::I8, Scalar::I16, Scalar::I64];
     const FLOATS: [Scalar; 2] = [Scalar::Float, Scalar::Double];
-    let element = |choices: &mut Choices| match choices.below(4) {
-        0..3 => choices.pick(&INTS),
+    let element = |choices: &mut Choices| match choices.below(3) {
+        0..2 => choices.pick(&INTS),
         _ => choices.pick(&FLOATS),
     };
     match choices.weighted(ODDS.types) {

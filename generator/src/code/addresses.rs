@@ -201,7 +201,11 @@ impl Builder<'_> {
             1 | 2 | 4 | 8 => Type::int(stride as u8 * 8).into(),
             _ => MemoryType::array(Type::I8, stride.into()),
         };
-        let op = Op::GetElementPtr { ty: Box::new(element), base, indices: smallvec![index] };
+        let (ty, indices) = match self.choices.below(3) {
+            2 => (MemoryType::array(element, 0), smallvec![self.int(Type::I32, 0), index]),
+            _ => (element, smallvec![index]),
+        };
+        let op = Op::GetElementPtr { ty: Box::new(ty), base, indices };
         let flags = self.gep_flags(true);
         let moved = self.emit_with(self.ty(base), op, flags)?;
         Some(self.trust(moved))

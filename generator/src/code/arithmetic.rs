@@ -1,7 +1,7 @@
 //! Integer and floating arithmetic.
 
 use phidiff_ir::BinaryOp::{self, *};
-use phidiff_ir::{Constant, Flags, IntPredicate, Lane, Op, Type, Value};
+use phidiff_ir::{Constant, Flags, IntPredicate, Lane, Op, Scalar, Type, Value};
 
 use super::{FAST_FLAGS, WRAP_FLAGS};
 use crate::builder::Builder;
@@ -66,7 +66,13 @@ impl Builder<'_> {
 
     pub(super) fn float_arithmetic(&mut self) -> Option<Value> {
         let source = self.source(Type::is_float)?;
-        match self.choices.below(12) {
+        match self.choices.below(16) {
+            12..15 => self.compare_with_partner(source, false),
+            15 => {
+                let other =
+                    if width(self.ty(source)) == 32 { Scalar::Double } else { Scalar::Float };
+                self.convert(source, self.ty(source).with_element(other))
+            }
             0..10 => {
                 let op = self.total_op(self.ty(source));
                 self.combine(op, source)

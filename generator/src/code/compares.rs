@@ -63,7 +63,8 @@ impl Builder<'_> {
         let condition = match self.choices.below(4) {
             // A minimum, a maximum, or something nearly like one.
             0 if first == source => self.compare(first, second, Flags::empty())?,
-            1 | 2 if ty.is_vector() => self.operand(ty.with_element(Scalar::I1)),
+            1 if ty.is_vector() => self.operand(ty.with_element(Scalar::I1)),
+            2 if ty.is_vector() => self.compare_giving(ty.with_element(Scalar::I1))?,
             _ => self.condition(),
         };
         let (if_true, if_false) = self.choices.either_order(first, second);

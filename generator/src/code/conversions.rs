@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use phidiff_ir::CastOp::*;
+use phidiff_ir::CastOp::{self, *};
 use phidiff_ir::{Flags, Intrinsic, Op, Scalar, Type, Value};
 
 use super::WRAP_FLAGS;
@@ -52,7 +52,7 @@ impl Builder<'_> {
     }
 
     /// A cast that converts each lane by its value, unless the lanes are alike.
-    fn cast_between(&mut self, from: Type, to: Type) -> Option<phidiff_ir::CastOp> {
+    fn cast_between(&mut self, from: Type, to: Type) -> Option<CastOp> {
         let options: &[_] = match (from.is_float(), to.is_float(), width(from).cmp(&width(to))) {
             (false, true, _) => &[SiToFp, UiToFp],
             (true, false, _) => &[FpToSi, FpToUi],
@@ -80,7 +80,9 @@ impl Builder<'_> {
                 1 => element.into(),
                 lanes => Type::Vector(element, lanes as u16),
             };
-            let fits = self.theme.target.bits(to) == bits && to != from && to.lanes() <= 64;
+            let fits = self.theme.target.bits(to) == bits
+                && to.lanes() <= 64
+                && (to != from || self.choices.below(8) == 7);
             (fits && self.theme.allows(to)).then_some(to)
         })?;
         self.cast(Bitcast, source, to)

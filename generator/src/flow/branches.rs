@@ -119,16 +119,12 @@ impl Builder<'_> {
         let (first, second) = (self.condition(), self.bit_test());
         let both = self.binary(BinaryOp::And, first, second).unwrap_or(first);
         self.terminate(branch(both, true, away, next));
-        if exit.is_none() {
+        let can_trap = self.theme.has(Feature::Trap | Feature::Unreachable);
+        if exit.is_none() && can_trap && self.choices.chance(ODDS.trap) {
+            self.dead_end(away, true);
+        } else if exit.is_none() {
             self.enter(away);
-            if self.theme.has(Feature::Trap | Feature::Unreachable)
-                && self.choices.chance(ODDS.trap)
-            {
-                self.effect(Intrinsic::Trap, &[], Flags::empty());
-                self.terminate(Terminator::Unreachable);
-            } else {
-                self.leave_function();
-            }
+            self.leave_function();
         }
         self.enter(next);
     }
@@ -137,14 +133,15 @@ impl Builder<'_> {
         let (never, next, when) = (self.new_block(), self.new_block(), self.choices.flip());
         let condition = self.certainty(!when);
         self.terminate(branch(condition, when, never, next));
-        self.dead_end(never);
+        let traps = self.choices.flip();
+        self.dead_end(never, traps);
         self.enter(next);
     }
 
-    /// Writes a block that no run reaches.
-    pub(super) fn dead_end(&mut self, block: BlockId) {
+    /// Writes a block that ends in `unreachable`. No run may reach it unless it `traps`.
+    pub(super) fn dead_end(&mut self, block: BlockId, traps: bool) {
         self.arrive(block, 0);
-        if self.choices.flip() {
+        if traps {
             self.effect(Intrinsic::Trap, &[], Flags::empty());
         }
         self.terminate(Terminator::Unreachable);

@@ -100,7 +100,7 @@ impl Builder<'_> {
         self.terminate_counting(Terminator::Switch { value, default, cases }, count);
         if is_total {
             let scope = std::mem::take(&mut self.draft.scope);
-            self.dead_end(default);
+            self.dead_end(default, false);
             self.draft.scope = scope;
         }
     }
@@ -161,7 +161,7 @@ impl Builder<'_> {
         cases.extend(is_total.then_some((arms as u128, exit)));
         self.terminate(Terminator::Switch { value, default, cases });
         if is_total {
-            self.dead_end(default);
+            self.dead_end(default, false);
         }
         for (state, arm) in (0i32..).zip(targets) {
             self.enter(arm);
