@@ -221,8 +221,12 @@ impl Parser<'_> {
         if !is_harmless {
             return Err(self.unsupported(start, "attribute"));
         }
-        if key == "frame-pointer" && listed("all non-leaf none", &value) {
-            hints.push(format!("\"{key}\"=\"{value}\""));
+        match (&*key, &*value) {
+            ("frame-pointer", "all" | "non-leaf" | "none") | ("no-jump-tables", "true") => {
+                hints.push(format!("\"{key}\"=\"{value}\""));
+            }
+            ("stackrealign", "") => hints.push(format!("\"{key}\"")),
+            _ => {}
         }
         self.names_processor |= listed("target-cpu target-features tune-cpu", &key);
         Ok(())
