@@ -264,6 +264,7 @@ pub const ODDS: Odds = Odds {
         (Step::Overflow, 7),
         (Step::Idiom, 16),
         (Step::Load, 8),
+        (Step::TypedGlobal, 2),
         (Step::Store, 8),
         (Step::Update, 4),
         (Step::RoundTrip, 2),

@@ -73,7 +73,8 @@ impl Builder<'_> {
     pub(super) fn atomic(&mut self) -> Option<()> {
         match self.choices.below(16) {
             0..8 => self.read_modify_write(),
-            8..11 => {
+            8 | 9 => self.exchange_condition().map(drop),
+            10 => {
                 let (pair, _) = self.lone_exchange()?;
                 self.field(pair, Field::Value)?;
                 self.choices.flip().then(|| self.field(pair, Field::Flag))?.map(drop)

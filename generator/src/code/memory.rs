@@ -1,6 +1,6 @@
 //! Plain loads and stores, and operations on blocks of memory.
 
-use phidiff_ir::{BinaryOp, Feature, Flags, Intrinsic, Op, Type, Value};
+use phidiff_ir::{BinaryOp, Feature, Flags, Initializer, Intrinsic, Op, Scalar, Type, Value};
 
 use crate::builder::Builder;
 use crate::numbers::width;
@@ -120,6 +120,17 @@ impl Builder<'_> {
             if op.is_shift() { (old, other) } else { self.choices.either_order(old, other) };
         let new = self.binary(op, lhs, rhs).filter(|new| !self.facts(*new).is_doubtful)?;
         self.store_to(ptr, new, align)
+    }
+
+    /// Loads a new global of one value, whose type need not fill whole bytes.
+    pub(super) fn typed_global(&mut self) -> Option<Value> {
+        let ty = self.some_type();
+        let ty = self.choices.pick(&[ty, ty, ty.with_element(Scalar::I1)]);
+        self.theme.allows(ty).then_some(())?;
+        let value = self.choices.datum(ty);
+        let global = self.add_global("value", ty.into(), Initializer::Value(value));
+        let ptr = self.address_in(global, 0);
+        self.load_from(ptr, ty, self.size_of(ty).next_power_of_two())
     }
 
     pub(super) fn round_trip(&mut self) -> Option<Value> {

@@ -36,6 +36,8 @@ pub enum Step {
     Overflow,
     Idiom,
     Load,
+    /// A load of any type from a global that is initialised as that type.
+    TypedGlobal,
     Store,
     /// A load, an operation and a store to the same address.
     Update,
@@ -68,7 +70,7 @@ impl Step {
             Self::Lanes => theme.has(LaneAccess) && has_type(Type::is_vector),
             Self::Shuffle => theme.has(Shuffle) && has_type(Type::is_vector),
             Self::Overflow => any(AddOverflow | MultiplyOverflow),
-            Self::Load => theme.has(Loads),
+            Self::Load | Self::TypedGlobal => theme.has(Loads),
             Self::Store => theme.has(Stores),
             Self::Update | Self::RoundTrip => theme.has(Loads | Stores),
             Self::Neighbours => theme.has(Loads | Stores | Shifts),
@@ -100,6 +102,7 @@ impl Builder<'_> {
             Step::Overflow => _ = self.overflow_and_use(),
             Step::Idiom => _ = self.idiom(),
             Step::Load => _ = self.load(),
+            Step::TypedGlobal => _ = self.typed_global(),
             Step::Store => _ = self.store(),
             Step::Update => _ = self.update(),
             Step::RoundTrip => _ = self.round_trip(),
