@@ -32,8 +32,9 @@ const WORK_PER_TEST: usize = 15;
 const BUILDS_PER_TEST: usize = 8;
 /// The work that a reduction may do: a fixed part, and some for each original instruction.
 const BUDGET: (usize, usize) = (200_000, 300);
-/// The work that makes starting an outside compiler worth while.
-const WORK_PER_BATCH: usize = 900;
+/// The work in an outside compiler's first batch of a sweep, which often holds the winner; and the
+/// most, which makes the cost of starting that compiler small.
+const WORK_PER_BATCH: (usize, usize) = (300, 1200);
 /// Up to this many instructions, the edits of all passes share batches.
 const SMALL_CASE: usize = 20;
 /// Each candidate that still hangs costs the compiler's whole patience, so only this many may,
@@ -126,6 +127,20 @@ impl<'a> Reducer<'a> {
         self.failure.symptom.kind() == Kind::Hang
     }
 
+    fn batches(&self) -> bool {
+        self.tester.backend().batch_size() > 1 && !self.is_hang()
+    }
+
+    /// Whether each candidate that still fails stops the compiler, which must then start again for
+    /// the rest of its batch. While many do, it is cheaper to try them one by one.
+    fn stops_compiler(&self) -> bool {
+        matches!(self.failure.symptom, Symptom::Compiler(_))
+    }
+
+    fn first_batch_work(&self) -> usize {
+        if self.batches() && !self.stops_compiler() { WORK_PER_BATCH.0 } else { 1 }
+    }
+
     /// Runs the passes, and says whether that helped. Those that only polish wait until the others
     /// have nothing left to remove.
     fn round(&mut self) -> Result<bool, BackendError> {
@@ -133,8 +148,7 @@ impl<'a> Reducer<'a> {
         for (index, pass) in PASSES.iter().enumerate() {
             if pass.polishes && self.cost.instructions < before.instructions {
                 break;
-            } else if self.cost.instructions <= SMALL_CASE && self.tester.backend().batch_size() > 1
-            {
+            } else if self.cost.instructions <= SMALL_CASE && self.batches() {
                 self.sweep(&PASSES[index..])?;
                 break;
             }
@@ -149,9 +163,12 @@ impl<'a> Reducer<'a> {
             let base = self.best.clone();
             let survey = Survey::new(&base, self.tester.target());
             let mut queue: VecDeque<_> = passes.iter().flat_map(|it| it.groups(&survey)).collect();
-            let mut draft = Draft::new(&survey);
+            let (mut draft, mut batch_work) = (Draft::new(&survey), self.first_batch_work());
             while !queue.is_empty() && !self.is_over() {
-                let batch = self.next_batch(&draft, &mut queue);
+                let batch = self.next_batch(&draft, &mut queue, batch_work);
+                if self.batches() {
+                    batch_work = (2 * batch_work).clamp(WORK_PER_BATCH.0 / 2, WORK_PER_BATCH.1);
+                }
                 let mut failing = self.still_failing(batch, survey.step_limit())?;
                 failing.sort_by_key(|candidate| candidate.cost);
                 let mut failing = failing.into_iter();
@@ -159,6 +176,9 @@ impl<'a> Reducer<'a> {
                 winner.group.iter().for_each(|edit| edit(&mut draft));
                 (self.best, self.cost) = (winner.case, winner.cost);
                 self.hangs_left -= usize::from(self.is_hang());
+                if self.stops_compiler() {
+                    batch_work = self.first_batch_work();
+                }
                 // A draft is as large as its base, so a much smaller case is worth a new one.
                 if 2 * self.cost.instructions < base.module.instruction_count() {
                     continue 'afresh;
@@ -170,10 +190,14 @@ impl<'a> Reducer<'a> {
         Ok(())
     }
 
-    fn next_batch(&mut self, draft: &Draft, queue: &mut VecDeque<Group>) -> Vec<Candidate> {
-        let batches = self.tester.backend().batch_size() > 1 && !self.is_hang();
+    fn next_batch(
+        &mut self,
+        draft: &Draft,
+        queue: &mut VecDeque<Group>,
+        wanted_work: usize,
+    ) -> Vec<Candidate> {
         let (mut batch, mut work) = (Vec::<Candidate>::new(), 0);
-        while work < if batches { WORK_PER_BATCH } else { 1 } && !self.is_over() {
+        while work < wanted_work && !self.is_over() {
             let Some(group) = queue.pop_front() else { break };
             self.spend(1 + self.cost.instructions / BUILDS_PER_TEST);
             let mut draft = draft.clone();
