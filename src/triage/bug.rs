@@ -154,11 +154,8 @@ impl Bug {
         };
         evidence.essential = needed.first().copied().and_then(|first| match evidence.scope {
             BlameScope::Rule => None,
-            BlameScope::Pass
-                if matches!(evidence.manner, Manner::Broken(_)) && kind == Kind::Abi =>
-            {
-                None
-            }
+            // Any instruction may become a call, so none says more about a broken convention.
+            BlameScope::Pass if kind == Kind::Abi && evidence.manner != Manner::WrongValue => None,
             BlameScope::Pass => first.family.is_rare().then_some(Trait { class: None, ..first }),
             BlameScope::Stage => Some(first),
         });
@@ -170,6 +167,11 @@ impl Bug {
     /// Whether a bug that was read from a stranger's file asks for no unknown flags.
     pub fn is_harmless(&self, tester: &Tester) -> bool {
         self.evidence.workaround.as_ref().is_none_or(|flags| tester.backend().is_harmless(flags))
+    }
+
+    /// The flags under which the compiler refuses just this bug's programs.
+    pub(super) fn refusal(&self) -> Option<&str> {
+        self.evidence.workaround.as_deref().filter(|_| self.evidence.scope == BlameScope::Rule)
     }
 
     /// Whether the failure is of this bug's manner, in a case that has what the bug needs.

@@ -70,12 +70,19 @@ pub fn diagnose(
         Some((case, failure)) => (case, failure),
         None => (subject.reference.case, failure),
     };
-    let mut case = reduce(tester, start, cleared_failure, effort.stop)?;
+    // Nor can it if the compiler refuses the programs that break a known rule.
+    let refusals = bugs.iter().filter_map(|bug| bug.refusal());
+    let words: Vec<_> = std::iter::once(failure.config.as_str()).chain(refusals).collect();
+    let guarded = Failure { config: words.join(" "), symptom: cleared_failure.symptom.clone() };
+    let mut case = reduce(tester, start, &guarded, effort.stop)?;
     state_results(&mut case, tester);
     if let Ok(reference) = Reference::new(&case, tester.target()) {
         let (failures, passing) = try_configs(tester, (&reference).into(), failure, configs)?;
         if let Some(first) = failures.first().filter(|first| first.config == failure.config) {
             let bug = Bug::describe(tester, (&reference).into(), first)?;
+            // The kind, and so the id, of one bug can differ with the way that it surfaces.
+            let same = bugs.iter().find(|it| it.blame == bug.blame && it.evidence == bug.evidence);
+            let bug = same.map_or(bug, |known| (*known).clone());
             return Ok(Diagnosis { case, bug, failures, passing });
         }
     }

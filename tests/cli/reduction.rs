@@ -119,7 +119,8 @@ fn a_known_bug_does_not_hide_one_that_shows_through_its_instruction() {
     let sandbox = with_padded();
     sandbox.write("sign.ll", SIGN_BEHIND_DIVISION);
     let line = format!("check padded.ll sign.ll --plant {DIVISION},{SIGN} --json");
-    assert_eq!(field(&sandbox.run(&line).exits(1).json()["findings"], "hits"), ["1", "1"]);
+    // The division fails in `@main`, and in `@helper` on made-up inputs.
+    assert_eq!(field(&sandbox.run(&line).exits(1).json()["findings"], "hits"), ["2", "1"]);
 }
 
 #[test]

@@ -33,14 +33,14 @@ pub enum Violation {
     UseBeforeDefinition,
     /// A value is read, and its definition is gone.
     DefinitionLost,
+    /// A byte is in a register that has no byte form.
+    NoByteForm,
     /// A variable that will be read is not live on a jump to a block.
     DeadBetweenBlocks,
     /// The same, on a jump forward inside a block.
     DeadAcrossSkip,
     /// The same, on a jump back inside a block.
     DeadRoundInnerLoop,
-    /// A byte is in a register that has no byte form.
-    NoByteForm,
     /// An instruction overwrites an operand that it claims only to read.
     HiddenOperandWrite,
     /// An instruction overwrites a register that it does not claim at all.

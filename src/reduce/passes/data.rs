@@ -10,6 +10,9 @@ use phidiff_ir::{
 use crate::reduce::Survey;
 use crate::reduce::draft::{Draft, Edit, edit};
 
+/// Finding a constant means walking its initializer, so only this many of each are simplified.
+const MAX_INITIALIZER_EDITS: usize = 256;
+
 /// Where a constant stands.
 #[derive(Clone, Copy)]
 enum Slot {
@@ -86,7 +89,9 @@ fn lanes(survey: &Survey) -> Vec<(Slot, Type, usize, Lane)> {
         let mut position = 0;
         if let Some(initializer) = &global.initializer {
             initializer.for_each_constant(&mut |constant| {
-                add(Slot::Initializer(id, position), constant);
+                if position < MAX_INITIALIZER_EDITS {
+                    add(Slot::Initializer(id, position), constant);
+                }
                 position += 1;
             });
         }

@@ -7,6 +7,7 @@ use phidiff_ir::{
     Terminator, Value,
 };
 use phidiff_oracle::{Site, harness_can_pass};
+use rustc_hash::FxHashMap;
 
 use crate::reduce::Survey;
 use crate::reduce::draft::{Draft, Edit, edit};
@@ -94,7 +95,7 @@ fn by_value(next: Site, body: &Body, value: Value, other: Value) -> Edit {
 
 /// Replaces a value by one of its operands, or by one of theirs, as in a cast and its inverse.
 pub fn replace_by_operands(survey: &Survey) -> Vec<Edit> {
-    let mut operands = rustc_hash::FxHashMap::default();
+    let mut operands = FxHashMap::default();
     for (function, body, block) in survey.blocks() {
         let block = &body.blocks[block];
         for phi in &block.phis {
@@ -120,23 +121,16 @@ pub fn replace_by_operands(survey: &Survey) -> Vec<Edit> {
 
 /// Replaces a value or a parameter by an earlier one of its type.
 pub fn replace_by_neighbours(survey: &Survey) -> Vec<Edit> {
-    let mut edits = Vec::new();
-    for (function, body) in survey.case.module.bodies() {
+    let params = survey.case.module.bodies().flat_map(|(function, body)| {
         let start = Site { function, block: body.entry(), index: 0 };
-        let results = survey.results().filter(|(site, ..)| site.function == function);
-        let all = body
-            .params
-            .iter()
-            .map(|param| (start, *param))
-            .chain(results.map(|(next, _, it)| (next, it)));
-        let mut earlier = rustc_hash::FxHashMap::<_, Vec<Value>>::default();
-        for (next, value) in all {
-            let earlier = earlier.entry(body.ty(value)).or_default();
-            edits.extend(
-                earlier.iter().rev().take(NEIGHBOURS).map(|it| by_value(next, body, value, *it)),
-            );
-            earlier.push(value);
-        }
+        body.params.iter().map(move |param| (start, body, *param))
+    });
+    let (mut edits, mut earlier) = (Vec::new(), FxHashMap::<_, Vec<Value>>::default());
+    for (next, body, value) in params.chain(survey.results()) {
+        let earlier = earlier.entry((next.function, body.ty(value))).or_default();
+        let nearest = earlier.iter().rev().take(NEIGHBOURS);
+        edits.extend(nearest.map(|other| by_value(next, body, value, *other)));
+        earlier.push(value);
     }
     edits
 }
