@@ -29,6 +29,9 @@ pub fn files(case: &Case, target: Target, llc: &str, llvm: u32) -> Vec<Attachmen
         files.extend(has_globals.then(|| ("globals.ld", linker_script(&reference))));
         script += "$LLC repro.ll -o repro.o || exit 1\n";
         script += &link_and_run(target, if has_globals { " -Wl,-T,globals.ld" } else { "" }, llvm);
+    } else if target.runs() {
+        script += "echo 'C cannot stand in for the outside functions here, so nothing was run.'\n";
+        script += "status=${status:-2}\n";
     }
     files.push(("repro.sh", script + "exit ${status:-0}\n"));
     files.into_iter().map(|(name, contents)| Attachment { name: name.into(), contents }).collect()
