@@ -9,7 +9,8 @@ use phidiff_oracle::{
 
 use super::reproducer::c_can_call;
 
-const JUNK: u64 = 0x5ca1_ab1e_dead_beef;
+/// The bit just above each narrow width is set, since that is the one that a wrong shift lets in.
+const JUNK: u64 = 0x5ca1_ab1f_dead_bfef;
 
 /// `None` if C cannot stand in for one of the case's outside functions.
 pub fn write(reference: &Reference) -> Option<String> {

@@ -5,7 +5,7 @@ pub mod process;
 mod text;
 
 use phidiff_ir::{FeatureSet, Module, Target};
-use phidiff_oracle::Code;
+use phidiff_oracle::{Code, is_library_function};
 
 use self::complaint::Complaint;
 use self::process::Finished;
@@ -146,13 +146,22 @@ impl<'a, C: Outside> Batch<'a, C> {
             let excuse = self.compiler.passed_over(&finished.messages, &functions);
             self.results[*index] = Some(match (excuse, &whole) {
                 (Some(reason), _) => Compiled::Unsupported(reason),
-                (None, Some(whole)) => {
-                    Compiled::Code { code: text.extract(position, whole), complaint: None }
-                }
+                (None, Some(whole)) => runnable(text.extract(position, whole), target),
                 (None, None) => Compiled::Verified,
             });
         }
         Ok(())
+    }
+}
+
+/// No x86-32 library has the 128-bit routines, and versions of LLVM call them in different ways.
+fn runnable(code: Code, target: Target) -> Compiled {
+    let undefined = code.symbols.iter().filter(|symbol| symbol.place.is_none());
+    let mut routines = undefined.map(|symbol| &symbol.name).filter(|name| name.starts_with("__"));
+    let is_wide = |name: &&String| name.contains("ti") && is_library_function(name);
+    match routines.find(is_wide).filter(|_| target == Target::X86_32) {
+        Some(name) => Compiled::Unsupported(format!("it calls {name}, which x86-32 lacks")),
+        None => Compiled::Code { code, complaint: None },
     }
 }
 
