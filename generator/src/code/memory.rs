@@ -115,7 +115,11 @@ impl Builder<'_> {
             _ => (self.total_op(ty), self.known(ty)),
         };
         let (ptr, align) = self.site(ty, true);
-        let old = self.load_from(ptr, ty, align)?;
+        // Nearly an update: the result goes elsewhere, or does not come from the old value.
+        let elsewhere = self.choices.chance(ODDS.near_miss).then(|| self.site(ty, true));
+        let stand_in = self.choices.chance(ODDS.near_miss).then(|| self.known(ty));
+        let loaded = self.load_from(ptr, ty, align)?;
+        let (old, (ptr, align)) = (stand_in.unwrap_or(loaded), elsewhere.unwrap_or((ptr, align)));
         let (lhs, rhs) =
             if op.is_shift() { (old, other) } else { self.choices.either_order(old, other) };
         let new = self.binary(op, lhs, rhs).filter(|new| !self.facts(*new).is_doubtful)?;
