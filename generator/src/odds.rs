@@ -339,7 +339,7 @@ pub const ODDS: Odds = Odds {
         (Condition::Overflow, 4),
         (Condition::Exchange, 8),
     ],
-    delayed_branch: 10,
+    delayed_branch: 14,
     bool_switch: 3,
     trap: 8,
     trips: 2..=4,

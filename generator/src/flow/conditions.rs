@@ -49,7 +49,12 @@ impl Builder<'_> {
         let condition = self.condition();
         if self.choices.chance(ODDS.delayed_branch) {
             self.facts_mut(condition).is_held = true;
-            self.step();
+            // Another condition is the likeliest thing to be mistaken for this one, or to spoil its flags.
+            if self.choices.flip() {
+                self.condition();
+            } else {
+                self.step();
+            }
             self.facts_mut(condition).is_held = false;
         }
         condition
