@@ -108,11 +108,17 @@ impl Builder<'_> {
         let (ordering, flags) =
             (self.ordering(&[Monotonic, Acquire, Release, AcqRel]), self.volatility());
         let old = (0..4).find_map(|_| {
-            let op = self.choices.pick(RmwOp::VARIANTS);
+            // Programs mostly count and swap, and targets have instructions of their own for that.
+            let common = [RmwOp::Add, RmwOp::Sub, RmwOp::Xchg];
+            let ops = self.choices.pick(&[RmwOp::VARIANTS, RmwOp::VARIANTS, &common]);
+            let op = self.choices.pick(ops);
             self.emit_with(ty, Op::AtomicRmw { op, ptr, value, ordering }, flags)
         })?;
         if self.choices.chance(ODDS.discarded_result) {
             self.discard(old);
+            // The operand stays live, although the instruction may write to its register.
+            let partner = self.partner(value);
+            self.merge(value, partner);
         } else if self.choices.below(3) == 2 {
             // A result that is only tested may come from the flags.
             let other = if self.choices.flip() { value } else { self.constant(ty) };
