@@ -68,6 +68,12 @@ pub trait Backend: Send + Sync {
         Ok(None)
     }
 
+    /// Whether [`blame`](Self::blame) would name a rule of the compiler's own checkers. It is asked
+    /// of every repeat of a bug, so it must be cheap.
+    fn breaks_a_rule(&self, _program: Program, _config: &str) -> bool {
+        false
+    }
+
     /// The program's machine code as text, if the compiler can print it.
     fn assembly(&self, _program: Program, _config: &str) -> Option<String> {
         None

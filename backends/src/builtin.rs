@@ -96,6 +96,11 @@ impl Backend for Builtin {
             .or_else(|| blame_by_switching(program.module, &options, is_wrong)))
     }
 
+    fn breaks_a_rule(&self, program: Program, config: &str) -> bool {
+        let options = self.options(config);
+        options.is_ok_and(|options| blame_by_checkers(program.module, &options).is_some())
+    }
+
     fn assembly(&self, program: Program, config: &str) -> Option<String> {
         let options = self.options(config).ok()?;
         catch(|| compiler::assembly(program.module, &options)).ok()?.ok()

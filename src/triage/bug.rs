@@ -37,7 +37,7 @@ pub struct Evidence {
     /// The preserved register that is lost, where nothing says why.
     register: Option<String>,
     /// How much the manner and the workaround say without the shape of the case.
-    scope: BlameScope,
+    pub(super) scope: BlameScope,
     /// Flags that make the failure go away.
     pub(super) workaround: Option<String>,
     /// The construct without which the failure goes away.

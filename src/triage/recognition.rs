@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use phidiff_backends::BackendError;
+use phidiff_backends::{BackendError, BlameScope};
 use phidiff_ir::Case;
 use phidiff_oracle::Reference;
 
@@ -59,7 +59,7 @@ pub fn recognise(
 
 /// Whether each hypothesis holds: neither remedy leaves the failure standing.
 pub(super) fn test(tester: &Tester, hypotheses: &[Hypothesis]) -> Result<Vec<bool>, BackendError> {
-    let mut holds = vec![true; hypotheses.len()];
+    let mut holds: Vec<_> = hypotheses.iter().map(|it| !it.is_too_coarse(tester)).collect();
     for remedy in [Remedy::Workaround, Remedy::Removal] {
         let mut batches = BTreeMap::<String, (Vec<usize>, Vec<Trial>)>::new();
         for (index, hypothesis) in hypotheses.iter().enumerate() {
@@ -83,6 +83,15 @@ pub(super) fn test(tester: &Tester, hypotheses: &[Hypothesis]) -> Result<Vec<boo
 }
 
 impl<'a> Hypothesis<'a> {
+    /// Switching a pass off also cures a rule that is broken inside it, which is another bug.
+    fn is_too_coarse(&self, tester: &Tester) -> bool {
+        let blames_a_pass = |bug: &&Bug| {
+            bug.evidence.scope == BlameScope::Pass && bug.evidence.workaround.is_some()
+        };
+        self.bugs.iter().all(blames_a_pass)
+            && tester.backend().breaks_a_rule(self.subject.program(), &self.failure.config)
+    }
+
     fn needs(&self, remedy: Remedy) -> bool {
         self.bugs.iter().any(|bug| match remedy {
             Remedy::Workaround => bug.evidence.workaround.is_some(),

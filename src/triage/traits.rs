@@ -161,7 +161,13 @@ pub fn suspect_features(used: FeatureSet, needed: &[Trait]) -> Vec<Feature> {
     };
     // Reduction tries hard to be rid of unusual features, so one that is left is likely to matter.
     let unusual = (used - Feature::PNACL) | OveralignedAlloca | Unaligned | SiblingPhis;
-    let likely = families(true).chain(unusual).chain(families(false)).chain(used.iter().rev());
+    // Several edges to one block come first, since `br` can have them as well as `switch`.
+    let likely = [MultiEdges]
+        .into_iter()
+        .chain(families(true))
+        .chain(unusual)
+        .chain(families(false))
+        .chain(used.iter().rev());
     let mut left = used;
     likely.filter(|feature| left.remove(*feature)).collect()
 }

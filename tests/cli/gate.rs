@@ -99,3 +99,14 @@ fn a_baseline_cannot_pass_its_own_flags_to_the_compiler() {
     }
     sandbox.run(&line).exits(0).says("0 new");
 }
+
+#[test]
+fn a_known_bug_in_a_pass_does_not_hide_a_broken_rule_in_it() {
+    let (known, new) = ("cmpxchg-fuse-any-predicate", "cmpxchg-fuse-used-result");
+    let case = |fault| in_repository(&format!("corpus/planted/{fault}.ll"));
+    let gate =
+        |fault, rest: &str| format!("gate {} --baseline known --cases 0 {rest}", case(fault));
+    let sandbox = Sandbox::new();
+    sandbox.run(&gate(known, &format!("--plant {known} --accept"))).exits(0);
+    sandbox.run(&gate(new, &format!("--plant {known},{new}"))).exits(1).says("1 new, 1 known");
+}
