@@ -45,7 +45,7 @@ pub struct Cranelift {
 
 /// Why a module gave no code.
 enum Refusal {
-    Compiler(Compiled),
+    Compiler(Box<Compiled>),
     Tool(BackendError),
 }
 
@@ -79,7 +79,7 @@ impl Cranelift {
         with_listing: bool,
         mut take: impl FnMut(&str, &CompiledCode) -> Result<(), BackendError>,
     ) -> Result<(), Refusal> {
-        let unsupported = |reason| Refusal::Compiler(Compiled::Unsupported(reason));
+        let unsupported = |reason| Refusal::Compiler(Compiled::Unsupported(reason).into());
         if let Some(reason) = outside::lacking(self.features() | settings::IGNORED, module) {
             return Err(unsupported(reason));
         }
@@ -115,7 +115,7 @@ impl Cranelift {
                 Refusal::Tool(BackendError(format!("phidiff made invalid CLIF: {errors}")))
             })?;
             let result = error.map_or_else(Compiled::Failed, |error| rejection(error, &fresh.func));
-            return Err(Refusal::Compiler(result));
+            return Err(Refusal::Compiler(result.into()));
         }
         CONTEXT.set(Some(context));
         Ok(())
@@ -128,7 +128,7 @@ impl Cranelift {
         };
         match self.each_function(module, &*self.settings(config)?.isa, false, add) {
             Ok(()) => Ok(Compiled::Code { code, complaint: None }),
-            Err(Refusal::Compiler(result)) => Ok(result),
+            Err(Refusal::Compiler(result)) => Ok(*result),
             Err(Refusal::Tool(error)) => Err(error),
         }
     }
