@@ -76,7 +76,7 @@ pub fn settle(
             witness.diagnosed(first, diagnosis)?;
         }
         // A diagnosis that was cut short is worth reporting, but it settles nothing.
-        if effort.stop.load(Relaxed) {
+        if effort.reduce && effort.stop.load(Relaxed) {
             hits.truncate(first);
             return Ok(hits);
         }
