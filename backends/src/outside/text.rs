@@ -56,6 +56,6 @@ impl<'a> Text<'a> {
     pub fn extract(&self, index: usize, whole: &Code) -> Code {
         let (module, prefix) = &self.parts[index];
         let names: FxHashSet<_> = module.symbols().map(|symbol| self.name(index, symbol)).collect();
-        whole.extract_where(prefix, |name| names.contains(name))
+        whole.extract(prefix, |name| names.contains(name))
     }
 }

@@ -88,15 +88,10 @@ impl Code {
         self.symbols.len() - 1
     }
 
-    /// One case's part of a batch: the symbols whose names start with `prefix`, renamed without it,
+    /// One case's part of a batch: the symbols whose names are `wanted`, renamed without `prefix`,
     /// and every section that they reach. The part is small if each function and global has a
     /// section of its own.
-    pub fn extract(&self, prefix: &str) -> Self {
-        self.extract_where(prefix, |name| name.starts_with(prefix))
-    }
-
-    /// The same, starting from the symbols whose old names are `wanted`, with the prefix or not.
-    pub fn extract_where(&self, prefix: &str, wanted: impl Fn(&str) -> bool) -> Self {
+    pub fn extract(&self, prefix: &str, wanted: impl Fn(&str) -> bool) -> Self {
         let mut part = Extraction {
             whole: self,
             prefix,

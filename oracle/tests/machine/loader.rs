@@ -101,7 +101,7 @@ fn globals_that_share_a_section_can_agree_but_internal_ones_cannot_differ() {
 fn one_case_is_taken_out_of_a_batch() {
     let renamed = |prefix: &str| PROGRAM.replace('@', &format!("@{prefix}"));
     let batch = compile(Riscv64, SECTIONS, &[renamed("a."), renamed("b.")].join("\n"));
-    let part = batch.extract("b.");
+    let part = batch.extract("b.", |name| name.starts_with("b."));
     assert!(
         part.sections.iter().all(|section| !section.name.contains(".a."))
             && !part.sections.is_empty()
