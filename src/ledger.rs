@@ -12,7 +12,7 @@ use phidiff_backends::BackendError;
 use rayon::prelude::*;
 
 use crate::session::Rig;
-use crate::tester::Failure;
+use crate::tester::{Failure, Kind, Symptom};
 use crate::triage::{self, Bug, Diagnosis, Effort, Suspect};
 
 /// What the caller does as bugs come to light. Suspects are named by their index.
@@ -36,18 +36,20 @@ pub fn settle(
     witness: &mut impl Witness,
 ) -> Result<Vec<BTreeSet<usize>>> {
     let mut hits = vec![BTreeSet::new(); suspects.len()];
-    let mut ahead: Vec<(usize, Failure, Diagnosis)> = Vec::new();
-    let mut tried = 0;
+    let mut ahead: Vec<(usize, Failure, Option<Diagnosis>)> = Vec::new();
+    let (mut tried, mut settled) = (0, suspects.len());
+    suspects.iter_mut().for_each(|suspect| drop_echoes(&mut suspect.failures));
     loop {
         strike_explained(rig, &mut suspects, &known[tried..], |suspect, bug| {
             hits[suspect].insert(tried + bug);
         })?;
         tried = known.len();
         let Some(first) = suspects.iter().position(|suspect| !suspect.failures.is_empty()) else {
+            hits.truncate(settled);
             return Ok(hits);
         };
         ahead.retain(|(suspect, failure, _)| suspects[*suspect].failures.contains(failure));
-        let is_next = |(suspect, failure, _): &(usize, Failure, Diagnosis)| {
+        let is_next = |(suspect, failure, _): &(usize, Failure, Option<Diagnosis>)| {
             *suspect == first && *failure == suspects[first].failures[0]
         };
         if !ahead.iter().any(is_next) {
@@ -62,9 +64,10 @@ pub fn settle(
         }
         let next = ahead.iter().position(is_next).expect("the first failure is always picked");
         let (_, failure, diagnosis) = ahead.swap_remove(next);
-        suspects[first].failures.retain(|other| {
-            *other != failure && !diagnosis.failures.iter().any(|shown| alike(shown, other))
-        });
+        let failures = &mut suspects[first].failures;
+        failures.retain(|other| *other != failure);
+        let Some(diagnosis) = diagnosis else { continue };
+        failures.retain(|other| !diagnosis.failures.iter().any(|shown| alike(shown, other)));
         let bug = known.iter().position(|bug| bug.id == diagnosis.bug.id).unwrap_or(known.len());
         hits[first].insert(bug);
         if bug == known.len() {
@@ -75,12 +78,27 @@ pub fn settle(
             known.push(diagnosis.bug.clone());
             witness.diagnosed(first, diagnosis)?;
         }
-        // A diagnosis that was cut short is worth reporting, but it settles nothing.
+        // A diagnosis that was cut short is worth reporting, but it settles nothing. So are the
+        // bugs that their messages tell apart without one.
         if effort.reduce && effort.stop.load(Relaxed) {
-            hits.truncate(first);
-            return Ok(hits);
+            settled = settled.min(first);
+            let has_message =
+                |it: &Failure| matches!(it.symptom.kind(), Kind::Crash | Kind::Verifier);
+            suspects.iter_mut().for_each(|suspect| suspect.failures.retain(has_message));
         }
     }
+}
+
+/// Keeps the first of a case's verifier errors with one message. Configurations run the verifier
+/// at different points, so they name different passes for one fault.
+fn drop_echoes(failures: &mut Vec<Failure>) {
+    let mut messages = BTreeSet::new();
+    failures.retain(|failure| match &failure.symptom {
+        Symptom::Compiler(error) if failure.symptom.kind() == Kind::Verifier => {
+            messages.insert(error.signature.clone())
+        }
+        _ => true,
+    });
 }
 
 /// Whether two failures look like one bug's, before any triage.
@@ -91,7 +109,7 @@ fn alike(one: &Failure, other: &Failure) -> bool {
 /// The first open failure, and for each spare thread a later one that is probably another bug.
 fn worth_diagnosing<'a>(
     suspects: &'a [Suspect],
-    ahead: &[(usize, Failure, Diagnosis)],
+    ahead: &[(usize, Failure, Option<Diagnosis>)],
 ) -> Vec<(usize, &'a Failure)> {
     let firsts = suspects.iter().enumerate();
     let firsts = firsts.filter_map(|(index, suspect)| Some((index, suspect.failures.first()?)));

@@ -45,6 +45,12 @@ pub trait Backend: Send + Sync {
         Duration::from_secs(10)
     }
 
+    /// Whether a program that [`compile`](Self::compile) called a hang is one beyond doubt. This
+    /// lets `compile` give up early, and is asked only before a hang becomes a finding.
+    fn confirms_hang(&self, _program: Program, _config: &str) -> Result<bool, BackendError> {
+        Ok(true)
+    }
+
     /// The compiler's file, if it is not part of this program. A campaign resumes only while that
     /// file is unchanged.
     fn executable(&self) -> Option<&Path> {

@@ -172,7 +172,7 @@ impl Invocation<'_> {
         let seconds = backend.spec.timeout.map_or(10, |seconds| seconds.get().into());
         let limit = Duration::from_secs(seconds * (1 + size.instructions as u64 / 1000));
         let mut finished =
-            process::run(command.env("TMPDIR", scratch.path()), text.as_bytes(), limit)?;
+            process::run(command.env("TMPDIR", scratch.path()), text.as_bytes(), limit.into())?;
         if backend.mentions(OUTPUT) {
             // A missing object is an empty one, which the reader of ELF refuses.
             finished.output = fs::read(&output).unwrap_or_default();

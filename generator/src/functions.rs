@@ -103,10 +103,12 @@ impl Builder<'_> {
         {
             self.facts_mut(lane).variety = Variety::Full;
             // Parameters are the same in all lanes. This gives some choice of values that are not.
-            for _ in 0..self.choices.within(ODDS.few_arguments) {
-                let other = self.known(Type::I32);
-                self.merge(lane, other);
-            }
+            // The others are chosen first, or the lane number could cancel itself out.
+            self.facts_mut(lane).is_held = true;
+            let count = self.choices.within(ODDS.few_arguments);
+            let others: Vec<_> = (0..count).map(|_| self.known(Type::I32)).collect();
+            self.facts_mut(lane).is_held = false;
+            others.into_iter().for_each(|other| _ = self.merge(lane, other));
         }
         self.sequence(size);
         let result = self.leave_function();

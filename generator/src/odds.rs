@@ -17,6 +17,8 @@ pub struct Odds {
     /// Instructions asked for, before those that observe results. Tiny functions get through the
     /// selectors that give up easily; large ones make the register allocator work.
     pub sizes: Weights<(usize, usize)>,
+    /// A kernel's instructions cost several times as much to compile, and it has registers to spare.
+    pub kernel_sizes: Weights<(usize, usize)>,
     /// Up to this size a function is tiny: it has few types and leans on idioms.
     pub tiny_size: usize,
     /// The share of the supported features that a case turns on. Sparse cases get past a frequent
@@ -124,6 +126,11 @@ pub struct Odds {
 
     /// A region of control flow in place of a step. From nearly straight to nearly all branches.
     pub branchiness: &'static [Percent],
+    /// Lane masks exist only where there is control flow.
+    pub kernel_branchiness: &'static [Percent],
+    /// How much of a kernel's control flow follows its parameters, so that all lanes go together.
+    /// One branch that parts them changes how its whole region is compiled.
+    pub kernel_uniformity: &'static [Percent],
     /// Tangles weigh most: they are the only irreducible loops, which a quarter of cases must run.
     pub regions: Weights<Region>,
     /// The smallest region worth its overhead.
@@ -201,6 +208,7 @@ pub struct Odds {
 
 pub const ODDS: Odds = Odds {
     sizes: &[((2, 10), 20), ((16, 60), 30), ((60, 130), 38), ((130, 280), 12)],
+    kernel_sizes: &[((2, 10), 10), ((14, 45), 80), ((45, 130), 10)],
     tiny_size: 10,
     feature_densities: &[15, 50, 75, 75, 90, 90, 97, 97],
     kernel_densities: &[0, 0, 15, 50, 90],
@@ -312,6 +320,8 @@ pub const ODDS: Odds = Odds {
     attribute: 25,
 
     branchiness: &[8, 16, 28, 45],
+    kernel_branchiness: &[28, 45, 70],
+    kernel_uniformity: &[0, 75, 100, 100],
     regions: &[
         (Region::If, 16),
         (Region::Switch, 9),

@@ -151,11 +151,24 @@ impl Builder<'_> {
         self.convert(from, ty).filter(|made| !(is_known && self.facts(*made).is_doubtful))
     }
 
+    /// Whether the next choice of path is to be the same in all lanes of a kernel.
+    pub fn wants_uniform(&mut self) -> bool {
+        self.theme.uniformity.is_some_and(|odds| self.choices.chance(odds))
+    }
+
     /// A known integer scalar wider than `i1`, and if possible one that follows the inputs closely.
     pub fn lively_int(&mut self) -> Value {
         let is_lively = |facts: &Facts, least| {
             facts.is_known_int() && width(facts.ty) >= 8 && facts.variety >= least
         };
+        if self.wants_uniform() {
+            let params = self.draft.body.params.iter().copied();
+            let params: Vec<_> =
+                params.filter(|it| is_lively(self.facts(*it), Variety::Full)).collect();
+            if !params.is_empty() {
+                return self.choices.pick(&params);
+            }
+        }
         (self.find(|_, facts| is_lively(facts, Variety::Full)))
             .or_else(|| self.find(|_, facts| is_lively(facts, Variety::Partial)))
             .unwrap_or_else(|| self.constant(Type::I32))

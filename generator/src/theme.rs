@@ -26,19 +26,26 @@ pub struct Theme {
     pub size: usize,
     pub palette: Vec<Type>,
     pub branchiness: Percent,
+    /// Only a kernel has any.
+    pub uniformity: Option<Percent>,
     pub steps: Vec<(Step, u32)>,
     pub regions: Vec<(Region, u32)>,
 }
 
 impl Theme {
     pub fn choose(choices: &mut Choices, settings: &Settings) -> Self {
-        let (least, most) = choices.weighted(ODDS.sizes);
+        let (sizes, branchiness) = match settings.target {
+            Target::Amdgcn => (ODDS.kernel_sizes, ODDS.kernel_branchiness),
+            _ => (ODDS.sizes, ODDS.branchiness),
+        };
+        let (least, most) = choices.weighted(sizes);
         let mut theme = Self {
             target: settings.target,
             features: choose_features(choices, settings),
             size: choices.within(least..=most),
             palette: Vec::new(),
-            branchiness: choices.pick(ODDS.branchiness),
+            branchiness: choices.pick(branchiness),
+            uniformity: None,
             steps: Vec::new(),
             regions: Vec::new(),
         };
@@ -48,6 +55,7 @@ impl Theme {
             theme.palette.push(Type::I32);
         }
         if theme.is_kernel() {
+            theme.uniformity = Some(choices.pick(ODDS.kernel_uniformity));
             theme.palette.truncate(1);
             theme.palette.extend([Type::I32, Type::I1, Type::I1]);
         }

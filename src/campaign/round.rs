@@ -76,7 +76,7 @@ impl Round<'_> {
     fn test(&self, positions: Range<u64>) -> Result<Batch> {
         let Rig { tester, configs } = self.rig;
         let mut batch = Batch { tally: Tally::default(), failing: vec![], incidents: vec![] };
-        let (mut numbers, mut cases, mut runs) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut cases, mut runs) = (Vec::new(), Vec::new());
         for number in positions.map(|position| self.shard.number(position)) {
             let (settings, seed) = (self.generator, self.seed);
             let generate = || catch_unwind(|| seeded_with_runs(settings, seed, number));
@@ -86,16 +86,15 @@ impl Round<'_> {
                 batch.tally.errors.add(&format!("phidiff failed to generate case {number}"), 1);
                 continue;
             };
-            numbers.push(number);
-            cases.push(case);
+            cases.push((number, case));
             runs.push(its_runs);
         }
-        let references = runs.into_iter().zip(&cases).map(|(runs, case)| runs.into_reference(case));
+        let references = runs.into_iter().zip(&cases).map(|(runs, it)| runs.into_reference(&it.1));
         let references = references.collect::<Result<Vec<_>, _>>()?;
         let subjects: Vec<_> = references.iter().map(Subject::from).collect();
         let rows = tester.test_all(&subjects, configs)?;
 
-        for ((&number, reference), outcomes) in numbers.iter().zip(&references).zip(&rows) {
+        for ((&(number, _), reference), outcomes) in cases.iter().zip(&references).zip(&rows) {
             batch.tally.count(reference, outcomes);
             let failures = Failure::all(configs, outcomes);
             if !failures.is_empty() {

@@ -48,7 +48,8 @@ fn shrink(
     let reference = Reference::new(case, rig.tester.target())?;
     let subject = Subject { reference: &reference, source };
     let effort = Effort { reduce: true, stop: session.worker.stop() };
-    let diagnosis = triage::diagnose(&rig.tester, subject, failure, &rig.configs, &[], effort)?;
+    let diagnosis = triage::diagnose(&rig.tester, subject, failure, &rig.configs, &[], effort)?
+        .context("the compiler is slow on this file, but does not hang")?;
     if !crate::survey::stands_alone(rig, &diagnosis)? {
         bail!(
             "only the file's own text fails: an attribute or metadata that phidiff drops matters"

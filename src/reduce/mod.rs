@@ -37,9 +37,8 @@ const BUDGET: (usize, usize) = (200_000, 300);
 const WORK_PER_BATCH: (usize, usize) = (300, 1200);
 /// Up to this many instructions, the edits of all passes share batches.
 const SMALL_CASE: usize = 20;
-/// Each candidate that still hangs costs the compiler's whole patience, so only this many may,
-/// in process and outside it.
-const MAX_HANGS: (usize, usize) = (24, 6);
+/// Each candidate that still hangs costs the compiler's whole patience, so only this many may.
+const MAX_HANGS: usize = 24;
 
 /// The smallest case found that fails as `case` does in `failure`'s configuration. If `stop` is
 /// raised, that is the smallest so far.
@@ -115,7 +114,7 @@ impl<'a> Reducer<'a> {
             cost,
             rejected: FxHashSet::default(),
             work_left: BUDGET.0 + BUDGET.1 * cost.instructions,
-            hangs_left: if tester.backend().runs_in_process() { MAX_HANGS.0 } else { MAX_HANGS.1 },
+            hangs_left: MAX_HANGS,
         }
     }
 

@@ -12,7 +12,7 @@ use super::{config_list, count};
 use crate::finding::Finding;
 use crate::tester::Symptom;
 
-/// A reduced case is shown whole up to this many lines after its call.
+/// A reduced case is shown whole up to this many lines.
 const CASE_LINES: usize = 30;
 /// Longer lines of a user's file are named but not shown.
 const MAX_SHOWN_LINE: usize = 400;
@@ -25,7 +25,8 @@ pub fn takes_colour(stream: &impl IsTerminal) -> bool {
 pub fn finding(finding: &Finding, colour: bool) -> String {
     let text = std::fs::read_to_string(&finding.file).unwrap_or_default();
     let text = text.trim_end();
-    let mut notes = vec![format!("fails with {}", config_list(&finding.configs))];
+    let mut notes = Vec::from_iter(program(text));
+    notes.push(format!("fails with {}", config_list(&finding.configs)));
     if !finding.passing.is_empty() {
         notes.push(format!("passes with {}", config_list(&finding.passing)));
     }
@@ -52,7 +53,18 @@ pub fn finding(finding: &Finding, colour: bool) -> String {
         None => notes.insert(0, finding.symptom_line()),
     }
     let file = SimpleFile::new(finding.file.display().to_string(), text);
-    render(&Excerpt { file, first_line: 1 }, &diagnostic.with_notes(notes), CASE_LINES, colour)
+    render(&Excerpt { file, first_line: 1 }, &diagnostic.with_notes(notes), colour)
+}
+
+/// A case without its comments and the declarations of intrinsics, if that is short.
+fn program(text: &str) -> Option<String> {
+    let is_noise = |line: &str| {
+        line.is_empty()
+            || line.starts_with(';')
+            || line.starts_with("declare") && line.contains("@llvm.")
+    };
+    let lines: Vec<_> = text.lines().filter(|line| !is_noise(line)).collect();
+    (1..=CASE_LINES).contains(&lines.len()).then(|| lines.join("\n"))
 }
 
 fn line_starting_with(text: &str, start: &str, nth: usize) -> Option<Range<usize>> {
@@ -83,7 +95,7 @@ pub fn source_error(
     let diagnostic = Diagnostic::error().with_message(message).with_label(label);
     let excerpt =
         Excerpt { file: SimpleFile::new(path.display().to_string(), shown), first_line: line };
-    Some(render(&excerpt, &diagnostic, 0, takes_colour(&std::io::stderr())))
+    Some(render(&excerpt, &diagnostic, takes_colour(&std::io::stderr())))
 }
 
 /// Some lines of a file, so that showing an error does not cost the length of the file.
@@ -118,13 +130,8 @@ impl<'a> Files<'a> for Excerpt<'_> {
     }
 }
 
-fn render(
-    excerpt: &Excerpt,
-    diagnostic: &Diagnostic<()>,
-    after_label_lines: usize,
-    colour: bool,
-) -> String {
-    let config = term::Config { after_label_lines, ..term::Config::default() };
+fn render(excerpt: &Excerpt, diagnostic: &Diagnostic<()>, colour: bool) -> String {
+    let config = term::Config::default();
     let mut buffer = if colour { Buffer::ansi() } else { Buffer::no_color() };
     term::emit_to_write_style(&mut buffer, &config, excerpt, diagnostic)
         .expect("the labels lie within the text");

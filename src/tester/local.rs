@@ -28,6 +28,31 @@ pub fn test(
     config: &str,
     on_compiled: impl FnOnce(),
 ) -> Result<Vec<Outcome>, BackendError> {
+    let compiled = compile(tester, subjects, config)?;
+    on_compiled();
+    subjects.iter().zip(compiled).map(|(subject, made)| judge(tester, *subject, made)).collect()
+}
+
+/// A subject's configurations run one after the other, since they often give the same code.
+pub fn test_all(
+    tester: &Tester,
+    subjects: &[Subject],
+    configs: &[String],
+) -> Result<Vec<Vec<Outcome>>, BackendError> {
+    let columns = configs.iter().map(|config| Ok(compile(tester, subjects, config)?.into_iter()));
+    let mut columns = columns.collect::<Result<Vec<_>, BackendError>>()?;
+    let row = |subject: &Subject| {
+        let compiled = columns.iter_mut().filter_map(Iterator::next);
+        compiled.map(|made| judge(tester, *subject, made)).collect()
+    };
+    subjects.iter().map(row).collect()
+}
+
+fn compile(
+    tester: &Tester,
+    subjects: &[Subject],
+    config: &str,
+) -> Result<Vec<Compiled>, BackendError> {
     let programs: Vec<_> = subjects.iter().map(|subject| subject.program()).collect();
     let compiled = tester.clock.time(Stage::Compile, || {
         let _watch = watch_compiler(tester, &programs, 1);
@@ -36,8 +61,7 @@ pub fn test(
     if compiled.len() != subjects.len() {
         return Err(BackendError("the back end did not give one result for each program".into()));
     }
-    on_compiled();
-    subjects.iter().zip(compiled).map(|(subject, made)| judge(tester, *subject, made)).collect()
+    Ok(compiled)
 }
 
 pub fn blame(

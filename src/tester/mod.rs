@@ -93,13 +93,11 @@ impl Tester {
         subjects: &[Subject],
         configs: &[String],
     ) -> Result<Vec<Vec<Outcome>>, BackendError> {
-        let mut rows = vec![Vec::with_capacity(configs.len()); subjects.len()];
-        for config in configs {
-            for (row, outcome) in rows.iter_mut().zip(self.test(subjects, config)?) {
-                row.push(outcome);
-            }
+        if !self.isolated {
+            return local::test_all(self, subjects, configs);
         }
-        Ok(rows)
+        let row = |subject| configs.iter().map(|it| probe::test(self, subject, it)).collect();
+        subjects.iter().copied().map(row).collect()
     }
 
     /// Tests the case that the generator makes of a coverage-guided fuzzer's bytes.

@@ -18,7 +18,7 @@ use recognition::Hypothesis;
 pub use recognition::recognise;
 
 use crate::reduce::reduce;
-use crate::tester::{Failure, Subject, Tester};
+use crate::tester::{Failure, Kind, Subject, Tester};
 
 /// A case and the ways in which it fails.
 #[derive(Clone)]
@@ -47,6 +47,8 @@ pub struct Diagnosis {
 
 /// Works out which bug is behind a failure that none of the `known` bugs explains alone. Only
 /// those of them that [resemble](Bug::resembles) the failure make a difference.
+///
+/// `None` if the failure is a hang that ends when the compiler is given longer.
 pub fn diagnose(
     tester: &Tester,
     subject: Subject,
@@ -54,12 +56,12 @@ pub fn diagnose(
     configs: &[String],
     known: &[Bug],
     effort: Effort,
-) -> Result<Diagnosis, BackendError> {
+) -> Result<Option<Diagnosis>, BackendError> {
     let bugs: Vec<_> = known.iter().filter(|bug| bug.resembles(subject, failure)).collect();
     let together = Hypothesis { subject, failure, bugs: &bugs };
     if bugs.len() > 1 && recognition::test(tester, &[together])? == [true] {
         let (case, failures) = (subject.reference.case.clone(), vec![failure.clone()]);
-        return Ok(Diagnosis { case, bug: bugs[0].clone(), failures, passing: Vec::new() });
+        return Ok(Some(Diagnosis { case, bug: bugs[0].clone(), failures, passing: Vec::new() }));
     }
     if !effort.reduce {
         return unreduced(tester, subject, failure, configs, Bug::of_symptom(&failure.symptom));
@@ -78,16 +80,44 @@ pub fn diagnose(
     state_results(&mut case, tester);
     if let Ok(reference) = Reference::new(&case, tester.target()) {
         let (failures, passing) = try_configs(tester, (&reference).into(), failure, configs)?;
-        if let Some(first) = failures.first().filter(|first| first.config == failure.config) {
-            let bug = Bug::describe(tester, (&reference).into(), first)?;
-            // The kind, and so the id, of one bug can differ with the way that it surfaces.
-            let same = bugs.iter().find(|it| it.blame == bug.blame && it.evidence == bug.evidence);
-            let bug = same.map_or(bug, |known| (*known).clone());
-            return Ok(Diagnosis { case, bug, failures, passing });
+        if let Some(first) = failures.first().filter(|first| first.config == failure.config)
+            && let Some(bug) = identify(tester, (&reference).into(), first, &bugs)?
+        {
+            return Ok(Some(Diagnosis { case, bug, failures, passing }));
         }
     }
     // Only the user's own text fails, through something that the parser passes over.
     unreduced(tester, subject, failure, configs, Bug::describe(tester, subject, failure)?)
+}
+
+/// The bug of a reduced case, which may turn out to be one of the `known` after all.
+fn identify(
+    tester: &Tester,
+    subject: Subject,
+    failure: &Failure,
+    known: &[&Bug],
+) -> Result<Option<Bug>, BackendError> {
+    let known: Vec<_> = known.iter().copied().cloned().collect();
+    let suspect = Suspect { subject, failures: vec![failure.clone()] };
+    if let Some(index) = recognise(tester, &[suspect], &known)?[0][0] {
+        return Ok(Some(known[index].clone()));
+    }
+    if !is_beyond_doubt(tester, subject, failure)? {
+        return Ok(None);
+    }
+    let bug = Bug::describe(tester, subject, failure)?;
+    // The kind, and so the id, of one bug can differ with the way that it surfaces.
+    let same = known.into_iter().find(|it| it.blame == bug.blame && it.evidence == bug.evidence);
+    Ok(same.or(Some(bug)))
+}
+
+fn is_beyond_doubt(
+    tester: &Tester,
+    subject: Subject,
+    failure: &Failure,
+) -> Result<bool, BackendError> {
+    Ok(failure.symptom.kind() != Kind::Hang
+        || tester.backend().confirms_hang(subject.program(), &failure.config)?)
 }
 
 fn unreduced(
@@ -96,11 +126,14 @@ fn unreduced(
     failure: &Failure,
     configs: &[String],
     bug: Bug,
-) -> Result<Diagnosis, BackendError> {
+) -> Result<Option<Diagnosis>, BackendError> {
+    if !is_beyond_doubt(tester, subject, failure)? {
+        return Ok(None);
+    }
     let (mut failures, passing) = try_configs(tester, subject, failure, configs)?;
     failures.retain(|other| other.config != failure.config);
     failures.insert(0, failure.clone());
-    Ok(Diagnosis { case: subject.reference.case.clone(), bug, failures, passing })
+    Ok(Some(Diagnosis { case: subject.reference.case.clone(), bug, failures, passing }))
 }
 
 /// Writes each call's right result into the case.

@@ -31,6 +31,8 @@ pub enum Family {
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Class {
+    /// Any type but a vector.
+    Scalar,
     Narrow,
     I64,
     Floating,
@@ -74,7 +76,10 @@ impl Family {
     };
 
     fn rarity(self) -> usize {
-        Self::COMMON.iter().position(|common| *common == self).unwrap_or(Self::COMMON.len())
+        // An atomic that reduction has left is a likelier cause than the arithmetic around it.
+        let is_atomic = matches!(self, Self::Feature(Feature::AtomicRmw | Feature::Cmpxchg));
+        let rare = Self::COMMON.len() + usize::from(is_atomic);
+        Self::COMMON.iter().position(|common| *common == self).unwrap_or(rare)
     }
 
     pub fn is_rare(self) -> bool {
@@ -93,7 +98,7 @@ pub struct Construct {
 impl Construct {
     pub fn of_instruction(body: &Body, inst: &Inst) -> Option<Self> {
         Some(Self {
-            family: family(&inst.op)?,
+            family: family(body, inst)?,
             classes: instruction_classes(body, &inst.op, inst.result),
         })
     }
@@ -114,15 +119,23 @@ impl Construct {
     }
 
     pub fn has(self, wanted: Trait) -> bool {
+        let has = |class: Class| self.classes >> class as u8 & 1 != 0;
         self.family == wanted.family
-            && wanted.class.is_none_or(|it| self.classes >> it as u8 & 1 != 0)
+            && match wanted.class {
+                Some(Class::Scalar) => !has(Class::Vector),
+                class => class.is_none_or(has),
+            }
     }
 
-    /// The trait that says the most about this construct.
+    /// The trait that says the most about this construct. A rare operation has little code of its
+    /// own, which serves all its scalar types.
     fn narrowest(self) -> Trait {
         use Class::*;
-        let classes = [Vector, Odd, Bool, Floating, I64, Narrow].into_iter();
-        let mut traits = classes.map(|class| Trait { family: self.family, class: Some(class) });
+        let classes: &[_] = match self.family.is_rare() {
+            true => &[Vector, Scalar],
+            false => &[Vector, Odd, Bool, Floating, I64, Narrow],
+        };
+        let mut traits = classes.iter().map(|it| Trait { family: self.family, class: Some(*it) });
         traits.find(|it| self.has(*it)).unwrap_or(Trait { family: self.family, class: None })
     }
 }
@@ -172,9 +185,17 @@ pub fn suspect_features(used: FeatureSet, needed: &[Trait]) -> Vec<Feature> {
     likely.filter(|feature| left.remove(*feature)).collect()
 }
 
-fn family(op: &Op) -> Option<Family> {
+fn family(body: &Body, inst: &Inst) -> Option<Family> {
     use Feature::*;
-    Some(Family::Feature(match op {
+    let is_double_word = |value: Value| body.ty(value) == Type::I128;
+    Some(Family::Feature(match &inst.op {
+        // Most targets have no other way to make these atomic.
+        Op::Load { ordering: Some(_), .. } if inst.result.is_some_and(is_double_word) => Cmpxchg,
+        Op::Store { ordering: Some(_), value, .. } | Op::AtomicRmw { value, .. }
+            if is_double_word(*value) =>
+        {
+            Cmpxchg
+        }
         Op::Binary { op: BinaryOp::Add | BinaryOp::Sub, .. } => return Some(Family::Additive),
         Op::Binary { op: BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, .. } => {
             return Some(Family::Logic);

@@ -41,8 +41,9 @@ pub fn locate(named: Option<&Path>, target: Target) -> Result<Llc, BackendError>
 fn examine(name: &Path, target: Target) -> Result<Llc, BackendError> {
     let refuse = |why: &str| BackendError(format!("{} {why}: {INSTALL}", name.display()));
     let path = which::which(name).map_err(|_| refuse("is not a program that can be found"))?;
-    let banner = process::run(Command::new(&path).arg("--version"), b"", Duration::from_secs(30))
-        .map_err(|error| refuse(&format!("cannot be run ({error})")))?;
+    let banner =
+        process::run(Command::new(&path).arg("--version"), b"", Duration::from_secs(30).into())
+            .map_err(|error| refuse(&format!("cannot be run ({error})")))?;
     let banner = String::from_utf8_lossy(&banner.output);
     let version =
         banner.split("LLVM version ").nth(1).and_then(|rest| rest.split_whitespace().next());

@@ -5,20 +5,23 @@ mod driver;
 mod features;
 mod flags;
 mod locate;
+mod patience;
 mod reproducer;
 
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
 use phidiff_ir::{Case, FeatureSet, NEWEST_LLVM, Target};
 use phidiff_oracle::{Code, ExecKind, Reference};
 
 use self::flags::Flags;
 use self::locate::Llc;
-use crate::outside::process::{self, Finished};
+use self::patience::Patience;
+use crate::outside::process::Finished;
 use crate::outside::{self, Outside, Size, Text};
-use crate::{Attachment, Backend, BackendError, BackendSpec, Blame, Compiled, Program};
+use crate::{
+    Attachment, Backend, BackendError, BackendSpec, Blame, CompileFailureKind, Compiled, Program,
+};
 
 /// With this many programs, `llc`'s start takes about a tenth of its time at `-O2`.
 const BATCH_SIZE: usize = 64;
@@ -31,16 +34,18 @@ pub struct Llvm {
     llc: Llc,
     target: Target,
     exec: ExecKind,
+    patience: Patience,
 }
 
 impl Llvm {
     pub fn open(spec: &BackendSpec) -> Result<Self, BackendError> {
         let target = spec.chosen_target();
-        Ok(Self { llc: locate::locate(spec.llc.as_deref(), target)?, target, exec: spec.exec })
+        let llc = locate::locate(spec.llc.as_deref(), target)?;
+        Ok(Self { llc, target, exec: spec.exec, patience: Patience::default() })
     }
 
     fn invocation(&self, config: &str) -> Invocation<'_> {
-        Invocation { llvm: self, flags: Flags::new(self.target, config) }
+        Invocation { llvm: self, patience: &self.patience, flags: Flags::new(self.target, config) }
     }
 
     /// What this version can parse.
@@ -73,15 +78,14 @@ impl Backend for Llvm {
         let llc = self.invocation(config).with(OBJECT_FLAGS);
         // The printer leaves out the flags that a version lacks, which changes no defined run.
         let takes = self.features() | features::OMITTED_WHEN_UNKNOWN;
-        // The verifier takes more than half of `llc`'s time, so a configuration may switch it off.
-        let verifies = llc.flags.switch("verify-machineinstrs").unwrap_or(true);
-        let verifying = llc.with(if verifies { "-verify-machineinstrs" } else { "" });
+        let verifying = llc.verifying();
         let llc = llc.with("-verify-machineinstrs=0");
         let mut results =
             outside::compile(&verifying, programs, |one| outside::lacking(takes, one))?;
 
         // A verifier error must not hide wrong code.
-        let complained = |index: &usize| outside::is_verifier_error(&results[*index]);
+        let complained =
+            |index: &usize| outside::has_failed(&results[*index], CompileFailureKind::Verifier);
         let again: Vec<_> =
             (0..results.len()).filter(complained).filter(|_| self.target.runs()).collect();
         let programs: Vec<_> = again.iter().map(|index| programs[*index]).collect();
@@ -101,6 +105,12 @@ impl Backend for Llvm {
 
     fn runs_in_process(&self) -> bool {
         false
+    }
+
+    fn confirms_hang(&self, program: Program, config: &str) -> Result<bool, BackendError> {
+        let llc = Invocation { patience: &Patience::default(), ..self.invocation(config) };
+        let results = outside::compile(&llc.with(OBJECT_FLAGS).verifying(), &[program], |_| None)?;
+        Ok(outside::has_failed(&results[0], CompileFailureKind::Hang))
     }
 
     fn executable(&self) -> Option<&Path> {
@@ -158,12 +168,19 @@ impl Backend for Llvm {
 /// `llc` with one list of options.
 struct Invocation<'a> {
     llvm: &'a Llvm,
+    patience: &'a Patience,
     flags: Flags,
 }
 
 impl Invocation<'_> {
     fn with(&self, more: &str) -> Self {
-        Self { llvm: self.llvm, flags: self.flags.clone().with(more) }
+        Self { flags: self.flags.clone().with(more), ..*self }
+    }
+
+    /// The verifier takes more than half of `llc`'s time, so a configuration may switch it off.
+    fn verifying(&self) -> Self {
+        let verifies = self.flags.switch("verify-machineinstrs").unwrap_or(true);
+        self.with(if verifies { "-verify-machineinstrs" } else { "" })
     }
 }
 
@@ -177,15 +194,12 @@ impl Outside for Invocation<'_> {
     }
 
     fn run(&self, text: &str, size: Size) -> Result<Finished, BackendError> {
-        // The limit of a program alone allows for a debug build. A batch that passes its tighter one
-        // is only split.
-        let per_instruction = Duration::from_micros(if size.programs == 1 { 10_000 } else { 1000 });
-        let limit = Duration::from_secs(3) + per_instruction * size.instructions as u32;
         let Llc { path, name, .. } = &self.llvm.llc;
         let input = [text, module_flags(self.target())].concat();
-        let finished =
-            process::run(Command::new(path).args(self.flags.words()), input.as_bytes(), limit)
-                .map_err(|error| BackendError(format!("cannot run {name}: {error}")))?;
+        let finished = self
+            .patience
+            .run(Command::new(path).args(self.flags.words()), input.as_bytes(), size)
+            .map_err(|error| BackendError(format!("cannot run {name}: {error}")))?;
 
         // `llc` only warns of a processor or feature that it does not know, and tests something else.
         let flags = self.flags.words().join(" ");
@@ -202,6 +216,10 @@ impl Outside for Invocation<'_> {
                 .map_err(|error| BackendError(format!("{name} {flags}: {error}")))?;
         }
         Ok(finished)
+    }
+
+    fn is_conclusive(&self, finished: &Finished) -> bool {
+        outside::is_deliberate(finished) || self.patience.is_known_hang(finished)
     }
 
     fn passed_over(&self, messages: &str, functions: &[String]) -> Option<String> {

@@ -45,9 +45,13 @@ pub fn culprit(messages: &str) -> Option<&str> {
     Some(running.or_else(named)?.as_str().trim_matches('"'))
 }
 
+pub fn running_pass(messages: &str) -> Option<String> {
+    RUNNING.captures_iter(messages).last().map(|found| found[1].to_owned())
+}
+
 pub fn read(finished: &Finished) -> Complaint {
     let messages = &finished.messages;
-    let pass = RUNNING.captures_iter(messages).last().map(|found| found[1].to_owned());
+    let pass = running_pass(messages);
     let failure = |kind, pass, signature: &str, from: usize| {
         let signature = signature.to_owned();
         let lines: Vec<_> = messages[from..].lines().take(MAX_OUTPUT_LINES).collect();
@@ -103,6 +107,7 @@ fn signal_name(signal: i32) -> String {
         6 => "abort".to_owned(),
         8 => "arithmetic fault".to_owned(),
         7 | 11 => "segmentation fault".to_owned(),
+        25 => "output without end".to_owned(),
         _ => format!("signal {signal}"),
     }
 }

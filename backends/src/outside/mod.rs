@@ -8,6 +8,7 @@ use phidiff_ir::{FeatureSet, Module, Target};
 use phidiff_oracle::{Code, is_library_function};
 
 use self::complaint::Complaint;
+pub use self::complaint::{is_deliberate, running_pass};
 use self::process::Finished;
 use self::text::File;
 pub use self::text::Text;
@@ -27,18 +28,26 @@ pub trait Outside {
     fn passed_over(&self, _messages: &str, _functions: &[String]) -> Option<String> {
         None
     }
+
+    /// Whether a batch's failure is the named function's own, with no need to try that alone.
+    fn is_conclusive(&self, finished: &Finished) -> bool {
+        is_deliberate(finished)
+    }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Size {
     pub programs: usize,
     pub instructions: usize,
+    /// The instructions of the largest program.
+    pub largest: usize,
 }
 
 impl Size {
     pub fn of(modules: &[&Module]) -> Self {
-        let instructions = modules.iter().map(|module| module.instruction_count()).sum();
-        Self { programs: modules.len(), instructions }
+        let sizes = modules.iter().map(|module| module.instruction_count());
+        let largest = sizes.clone().max().unwrap_or(0);
+        Self { programs: modules.len(), instructions: sizes.sum(), largest }
     }
 }
 
@@ -71,7 +80,7 @@ pub fn compile(
 
 /// Fails unless the compiler takes an empty module, and so can be blamed for failing on others.
 pub fn ensure_works(compiler: &impl Outside) -> Result<(), BackendError> {
-    let finished = compiler.run("", Size { programs: 1, instructions: 0 })?;
+    let finished = compiler.run("", Size { programs: 1, ..Size::default() })?;
     if finished.succeeded() {
         return Ok(());
     }
@@ -119,7 +128,7 @@ impl<'a, C: Outside> Batch<'a, C> {
                 Some(position) => {
                     got_through.extend(&group[..position]);
                     groups.push(group[position + 1..].to_vec());
-                    if complaint::is_deliberate(&finished) {
+                    if self.compiler.is_conclusive(&finished) {
                         self.results[group[position]] = Some(rejection(&finished));
                     } else {
                         groups.push(vec![group[position]]);
@@ -179,7 +188,6 @@ fn rejection(finished: &Finished) -> Compiled {
     }
 }
 
-/// Whether the result is an error of the compiler's verifier.
-pub fn is_verifier_error(compiled: &Compiled) -> bool {
-    matches!(compiled, Compiled::Failed(failure) if failure.kind == CompileFailureKind::Verifier)
+pub fn has_failed(compiled: &Compiled, kind: CompileFailureKind) -> bool {
+    matches!(compiled, Compiled::Failed(failure) if failure.kind == kind)
 }

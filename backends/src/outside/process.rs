@@ -17,7 +17,8 @@ const TICK: Duration = Duration::from_millis(50);
 /// How long an aborted compiler has to say where it was.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 const MAX_RESIDENT_BYTES: u64 = 4 << 30;
-const MAX_FILE_BYTES: u64 = 1 << 30;
+/// More than the loader takes. Some bugs make `llc` write gigabytes of padding.
+const MAX_FILE_BYTES: u64 = 128 << 20;
 /// Of a longer standard error, only the end is kept.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
@@ -29,6 +30,7 @@ pub enum Ending {
 
 pub struct Finished {
     pub ending: Ending,
+    /// Empty unless it succeeded.
     pub output: Vec<u8>,
     pub messages: String,
 }
@@ -39,8 +41,21 @@ impl Finished {
     }
 }
 
-/// `limit` counts the time that the compiler computes or sleeps, but not its waits for a processor.
-pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Finished> {
+/// How long a compiler may compute or sleep. Its waits for a processor do not count.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub total: Duration,
+    /// Since it last wrote a message.
+    pub silence: Duration,
+}
+
+impl From<Duration> for Limit {
+    fn from(total: Duration) -> Self {
+        Self { total, silence: total }
+    }
+}
+
+pub fn run(command: &mut Command, input: &[u8], limit: Limit) -> io::Result<Finished> {
     // LLVM would otherwise start a symbolizer on each crash, which takes longer than compiling.
     command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
     let finished = run_once(command, input, limit)?;
@@ -53,7 +68,7 @@ pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<F
     }
 }
 
-fn run_once(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Finished> {
+fn run_once(command: &mut Command, input: &[u8], limit: Limit) -> io::Result<Finished> {
     let (mut stdin, mut stdout) = (memory_file()?, memory_file()?);
     stdin.write_all(input)?;
     stdin.rewind()?;
@@ -73,8 +88,10 @@ fn run_once(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<
         }
     };
     let mut output = Vec::new();
-    stdout.rewind()?;
-    stdout.read_to_end(&mut output)?;
+    if matches!(ending, Ending::Exited(status) if status.success()) {
+        stdout.rewind()?;
+        stdout.read_to_end(&mut output)?;
+    }
     Ok(Finished { ending, output, messages: String::from_utf8_lossy(&messages).into_owned() })
 }
 
@@ -86,12 +103,14 @@ fn memory_file() -> io::Result<File> {
 fn watch(
     child: &mut Child,
     messages: &mut Vec<u8>,
-    limit: Duration,
+    limit: Limit,
 ) -> io::Result<Option<ExitStatus>> {
     let mut slept = Duration::ZERO;
     let mut measured = std::time::Instant::now();
+    let (mut has_spoken, mut spoke_at) = (false, Duration::ZERO);
     loop {
         let is_quiet = listen(child, messages)?;
+        has_spoken |= !is_quiet;
         if is_quiet && let Some(status) = child.try_wait()? {
             return Ok(Some(status));
         }
@@ -99,7 +118,12 @@ fn watch(
             measured = std::time::Instant::now();
             let usage = Usage::of(Pid::from_child(child));
             slept += if usage.is_runnable { Duration::ZERO } else { TICK };
-            if usage.computed + slept > limit || usage.resident_bytes > MAX_RESIDENT_BYTES {
+            let spent = usage.computed + slept;
+            if std::mem::take(&mut has_spoken) {
+                spoke_at = spent;
+            }
+            let is_late = spent > limit.total || spent > spoke_at + limit.silence;
+            if is_late || usage.resident_bytes > MAX_RESIDENT_BYTES {
                 return Ok(None);
             }
         }
@@ -193,14 +217,25 @@ mod tests {
     use super::*;
 
     fn shell(script: &str) -> Finished {
-        run(Command::new("sh").args(["-c", script]), b"in", Duration::from_millis(300)).unwrap()
+        let limit = Duration::from_millis(300).into();
+        run(Command::new("sh").args(["-c", script]), b"in", limit).unwrap()
     }
 
     #[test]
     fn both_streams_and_the_status_come_back() {
-        let finished = shell("cat; echo oops >&2; exit 3");
+        let finished = shell("cat; echo oops >&2");
         assert_eq!((&finished.output[..], &*finished.messages), (&b"in"[..], "oops\n"));
-        assert!(matches!(finished.ending, Ending::Exited(status) if status.code() == Some(3)));
+        assert!(
+            matches!(shell("exit 3").ending, Ending::Exited(status) if status.code() == Some(3))
+        );
+    }
+
+    #[test]
+    fn only_messages_put_off_the_limit_on_silence() {
+        let limit = Limit { total: Duration::from_secs(600), silence: Duration::from_millis(500) };
+        let shell = |script| run(Command::new("sh").args(["-c", script]), b"", limit).unwrap();
+        assert!(shell("for i in $(seq 15); do sleep 0.05; echo >&2; done").succeeded());
+        assert!(matches!(shell("echo >&2; sleep 100").ending, Ending::Exhausted));
     }
 
     #[test]

@@ -46,7 +46,7 @@ impl Builder<'_> {
     /// The condition for this block's branch.
     pub(super) fn branch_condition(&mut self) -> Value {
         self.begin_tail();
-        let condition = self.condition();
+        let condition = if self.wants_uniform() { self.bit_test() } else { self.condition() };
         if self.choices.chance(ODDS.delayed_branch) {
             self.facts_mut(condition).is_held = true;
             // Another condition is the likeliest thing to be mistaken for this one, or to spoil its flags.

@@ -210,12 +210,11 @@ fn emulate(
     emulator: &mut Emulator,
     image: &Image,
 ) -> Result<Verdict, ExecError> {
-    emulator.load(image)?;
-    let Some(write) = session.rival_write() else { return session.run(emulator, None) };
-    emulator.watch_cell(write.address, write.size)?;
-    match session.run(emulator, None)? {
-        Verdict::Agrees => session.run_against(emulator, write),
-        verdict => Ok(verdict),
+    let write = session.rival_write();
+    emulator.load_with(image, write.map(|it| it.address..it.address + it.size as u64))?;
+    match (session.run(emulator, None)?, write) {
+        (Verdict::Agrees, Some(write)) => session.run_against(emulator, write),
+        (verdict, _) => Ok(verdict),
     }
 }
 

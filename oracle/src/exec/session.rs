@@ -200,12 +200,12 @@ impl<'a> Session<'a> {
         emulator.set_rival(Some(write));
         self.queue(alone).and_then(|()| self.flush(emulator))?;
         let (moments, allowed) = (emulator.rival_moments(), &alone.run.rival_runs);
-        // Later moments mostly match later placements, so each search starts at the last match.
+        // The next moment mostly matches the next placement.
         let mut likely = 0;
         for moment in 0..moments {
             emulator.set_rival(Some(RivalWrite { moment: Some(moment), ..write }));
             likely = match self.first_match(emulator, alone, likely)? {
-                Ok(matched) => matched,
+                Ok(matched) => (matched + 1).min(allowed.len() - 1),
                 Err(nearest) => {
                     let moment = format!("access {} of {moments}", moment + 1);
                     return Err(self.torn(*nearest, write, &moment, allowed.len()));
@@ -232,7 +232,9 @@ impl<'a> Session<'a> {
         };
         let nearest = attempt(first)?;
         if nearest.is_err() {
-            for index in (first + 1..allowed.len()).chain(0..first) {
+            let mut others: Vec<_> = (0..allowed.len()).filter(|it| *it != first).collect();
+            others.sort_by_key(|index| index.abs_diff(first));
+            for index in others {
                 if attempt(index)?.is_ok() {
                     return Ok(Ok(index));
                 }

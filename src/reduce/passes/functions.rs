@@ -1,8 +1,8 @@
 //! Edits to functions, their signatures and the calls between them.
 
 use phidiff_ir::{
-    Block, BlockId, Body, Call, Convention, EntityRef, FuncId, Linkage, Op, Phi, Signature,
-    Terminator, Value,
+    Block, BlockId, Body, Call, Convention, EntityRef, FuncId, Lane, Linkage, Op, Phi, Signature,
+    Symbol, Terminator, Value,
 };
 use phidiff_oracle::{Site, harness_can_call};
 
@@ -107,15 +107,20 @@ fn moved(
     block
 }
 
-/// Drops parameters. In a callee, the constant that one first was stands for it.
+/// Drops parameters. The constant that one first was stands for it in a callee, and also where
+/// that makes a call direct.
 pub fn drop_params(survey: &Survey) -> Vec<Edit> {
     let entry = survey.entry().map(|(entry, _)| entry);
     let mut edits = Vec::new();
     for (id, function) in &survey.case.module.functions {
         for position in 0..function.signature.params.len() {
-            let body = function.body.as_ref().filter(|_| Some(id) != entry);
-            let stand_in = body.map(|body| {
+            let stand_in = function.body.as_ref().map(|body| {
                 (body.params[position], survey.constant_for(id, body, body.params[position]))
+            });
+            let stand_in = stand_in.filter(|(_, constant)| {
+                let lanes = &constant.lanes[..];
+                Some(id) != entry
+                    || matches!(lanes, [Lane::Address { symbol: Symbol::Function(_), .. }])
             });
             edits.push(edit(move |draft| {
                 draft.pending[id].spare_params.push(position);

@@ -3,13 +3,14 @@
 use std::rc::Rc;
 
 use phidiff_ir::{
-    BinaryOp, Body, CastOp, Constant, Flags, FuncId, Inst, IntPredicate, Op, RmwOp, Symbol,
+    BinaryOp, Body, CastOp, Constant, Field, Flags, FuncId, Inst, IntPredicate, Op, RmwOp, Symbol,
     Terminator, Value,
 };
 use phidiff_oracle::{Site, harness_can_pass};
 use rustc_hash::FxHashMap;
 
 use crate::reduce::Survey;
+use crate::reduce::cost::foundation;
 use crate::reduce::draft::{Draft, Edit, edit};
 use crate::reduce::tidy::Leftovers;
 
@@ -212,6 +213,16 @@ fn plainer_operations(body: &Body, inst: &Inst) -> Vec<Op> {
         Op::AtomicRmw { ptr, value, ordering, .. } => {
             plainer.push(Op::Load { ptr, align: None, ordering: None, promises: None });
             plainer.push(Op::AtomicRmw { op: RmwOp::Add, ptr, value, ordering });
+        }
+        Op::Intrinsic { intrinsic, args } => {
+            plainer
+                .extend(foundation(intrinsic).map(|intrinsic| Op::Intrinsic { intrinsic, args }));
+        }
+        Op::ExtractValue { pair, field: Field::Value } => {
+            let source = body.insts().find(|inst| inst.result == Some(pair));
+            if let Some(Op::Intrinsic { args, .. }) = source.map(|inst| &inst.op) {
+                plainer.push(Op::Binary { op: BinaryOp::Add, lhs: args[0], rhs: args[1] });
+            }
         }
         _ => {}
     }

@@ -13,7 +13,6 @@ use super::rival::Rival;
 use super::x86_aids::{self, UpperHalf};
 use crate::address_space::{CODE, page_of};
 use crate::exec::{Cause, Fault, GuestMemory, x86};
-use crate::loader::Image;
 use crate::targets::Isa;
 
 /// The state that the hooks share with the emulator.
@@ -59,11 +58,9 @@ impl Watch {
         }
     }
 
-    /// Returns the addresses of the instructions that need a hook.
-    pub fn load(&mut self, image: &Image) -> Vec<u64> {
+    pub fn forget_runs(&mut self) {
         self.instructions = 0;
         self.rival = None;
-        self.blocks.load(image)
     }
 
     pub fn start(&mut self, budget: u64) {

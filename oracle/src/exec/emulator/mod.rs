@@ -5,12 +5,15 @@
 
 mod blocks;
 mod encodings;
+mod exit_checks;
 mod hooks;
+mod nearby;
 mod rival;
 mod transfer;
 mod x86_aids;
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::rc::Rc;
 
 use phidiff_ir::Target;
@@ -52,10 +55,18 @@ pub struct Emulator {
     transfer: Transfer,
     /// The hooks that serve only the loaded program.
     program_hooks: Vec<UcHookId>,
-    code_size: usize,
+    loaded: Loaded,
     buffer_size: u32,
     programs: u32,
     snapshots: Vec<u8>,
+}
+
+/// All that a program's translation and hooks depend on.
+#[derive(Default)]
+struct Loaded {
+    code: Vec<u8>,
+    text_size: usize,
+    cell: Option<Range<u64>>,
 }
 
 impl Emulator {
@@ -66,7 +77,8 @@ impl Emulator {
 
     fn with_buffer(isa: &'static Isa, buffer_size: u32) -> Result<Self, ExecError> {
         let memory = Rc::new(GuestMemory::new(0).map_err(ExecError::Memory)?);
-        let mut unicorn = open(isa, buffer_size)?;
+        let mut unicorn =
+            nearby::with_far_gaps_filled(buffer_size as usize, || open(isa, buffer_size))?;
         let data = Prot::READ | Prot::WRITE;
         for (region, access) in [(DATA, data), (STACK, data), (CODE, Prot::READ | Prot::EXEC)] {
             let host = memory.host_address(region.start).cast();
@@ -84,7 +96,7 @@ impl Emulator {
             watch,
             transfer: Transfer::new(isa),
             program_hooks: Vec::new(),
-            code_size: 0,
+            loaded: Loaded::default(),
             buffer_size,
             programs: 0,
             snapshots: Vec::new(),
@@ -96,12 +108,51 @@ impl Emulator {
         self.watch.borrow().instructions
     }
 
-    /// Lets a rival write to these bytes. It must come between loading and the first run, and it
-    /// slows every access that the program makes.
-    pub fn watch_cell(&mut self, address: u64, size: usize) -> Result<(), ExecError> {
+    /// Loads a program. A rival may write to `cell`, which slows every access that the program makes.
+    pub fn load_with(&mut self, image: &Image, cell: Option<Range<u64>>) -> Result<(), ExecError> {
+        // Two configurations often make the same code, which then needs no second translation.
+        let loaded = &self.loaded;
+        if (&loaded.code, loaded.text_size, &loaded.cell) != (&image.code, image.text_size, &cell) {
+            self.replace_program(image, cell)?;
+        }
+        self.watch.borrow_mut().forget_runs();
+        self.memory.resize(image.data.len()).map_err(ExecError::Memory)?;
+        Ok(self.unicorn.ctl_flush_tlb()?)
+    }
+
+    fn replace_program(
+        &mut self,
+        image: &Image,
+        cell: Option<Range<u64>>,
+    ) -> Result<(), ExecError> {
+        let wanted = (image.text_size * BUFFER_PER_TEXT_BYTE).next_power_of_two();
+        let buffer_size = wanted.clamp(LEAST_BUFFER as usize, MOST_BUFFER as usize) as u32;
+        if buffer_size != self.buffer_size || self.programs == PROGRAMS_PER_ENGINE {
+            *self = Self::with_buffer(self.isa, buffer_size)?;
+        }
+        self.programs += 1;
+        self.unload()?;
+        let start = self.memory.host_address(CODE.start);
+        // SAFETY: the guest's code region is open for writing, and the engine is stopped.
+        unsafe { replace_code(start, self.loaded.code.len(), &image.code) };
+        self.loaded =
+            Loaded { code: image.code.clone(), text_size: image.text_size, cell: cell.clone() };
+        let aided = self.watch.borrow_mut().blocks.load(image);
+        for address in aided {
+            let watch = Rc::clone(&self.watch);
+            let hook =
+                self.unicorn.add_code_hook(address, address, move |unicorn, address, _| {
+                    watch.borrow_mut().instruction(unicorn, address);
+                })?;
+            self.program_hooks.push(hook);
+        }
+        cell.map_or(Ok(()), |cell| self.watch_cell(cell))
+    }
+
+    fn watch_cell(&mut self, cell: Range<u64>) -> Result<(), ExecError> {
         let watch = Rc::clone(&self.watch);
         // A hook sees an access by its first byte, and none is wider than 8.
-        let (first, last) = (address - 7, address + size as u64 - 1);
+        let (first, last) = (cell.start - 7, cell.end - 1);
         let kinds = HookType::MEM_READ | HookType::MEM_WRITE;
         let hook = self.unicorn.add_mem_hook(
             kinds,
@@ -158,28 +209,7 @@ impl Emulator {
 
 impl Engine for Emulator {
     fn load(&mut self, image: &Image) -> Result<(), ExecError> {
-        let wanted = (image.text_size * BUFFER_PER_TEXT_BYTE).next_power_of_two();
-        let buffer_size = wanted.clamp(LEAST_BUFFER as usize, MOST_BUFFER as usize) as u32;
-        if buffer_size != self.buffer_size || self.programs == PROGRAMS_PER_ENGINE {
-            *self = Self::with_buffer(self.isa, buffer_size)?;
-        }
-        self.programs += 1;
-        self.unload()?;
-        self.memory.resize(image.data.len()).map_err(ExecError::Memory)?;
-        // SAFETY: the guest's code region is open for writing, and the engine is stopped.
-        unsafe { replace_code(self.memory.host_address(CODE.start), self.code_size, &image.code) };
-        self.code_size = image.code.len();
-        self.unicorn.ctl_flush_tlb()?;
-        let aided = self.watch.borrow_mut().load(image);
-        for address in aided {
-            let watch = Rc::clone(&self.watch);
-            let hook =
-                self.unicorn.add_code_hook(address, address, move |unicorn, address, _| {
-                    watch.borrow_mut().instruction(unicorn, address);
-                })?;
-            self.program_hooks.push(hook);
-        }
-        Ok(())
+        self.load_with(image, None)
     }
 
     fn play(
@@ -219,11 +249,16 @@ impl Processor for Emulator {
     }
 }
 
-/// The crate links whichever unicorn 2 pkg-config finds.
-fn check_version() -> Result<(), ExecError> {
+fn version() -> [u8; 3] {
     // SAFETY: the function takes null pointers to mean that only its result is wanted.
     let version = unsafe { unicorn_engine::uc_version(std::ptr::null_mut(), std::ptr::null_mut()) };
     let [major, minor, patch, _] = version.to_be_bytes();
+    [major, minor, patch]
+}
+
+/// The crate links whichever unicorn 2 pkg-config finds.
+fn check_version() -> Result<(), ExecError> {
+    let [major, minor, patch] = version();
     if [major, minor, patch] < LEAST_VERSION {
         return Err(ExecError::OldUnicorn(format!("{major}.{minor}.{patch}")));
     }
@@ -243,7 +278,7 @@ fn open(isa: &Isa, buffer_size: u32) -> Result<Uc<'static>, uc_error> {
     if isa.target == Target::Aarch64 {
         unicorn.ctl_set_page_size(PAGE as u32)?;
     }
-    unicorn.ctl_set_tlb_type(TlbType::VIRTUAL)?;
+    exit_checks::initialise_without(&mut unicorn, |it| it.ctl_set_tlb_type(TlbType::VIRTUAL))?;
     for (register, value) in model.initial_state {
         unicorn.reg_write(*register, *value)?;
     }

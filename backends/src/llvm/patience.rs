@@ -1,0 +1,62 @@
+//! How long to wait for `llc`.
+//!
+//! One hang can hit a case in a hundred, and waiting long enough to be sure would then take more
+//! time than all the compiling. So `llc` reports each function that it finishes, and is stopped as
+//! soon as it falls silent. The long wait is needed once for each pass that hangs.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use crate::outside::process::{self, Ending, Finished, Limit};
+use crate::outside::{Size, running_pass};
+
+/// Makes `llc` remark on each function's frame.
+const REPORT_PROGRESS: &str = "-pass-remarks-analysis=prolog.*epilog";
+
+#[derive(Default)]
+pub struct Patience {
+    /// The passes in which a program alone has used up the long wait.
+    hanging_passes: Mutex<BTreeSet<String>>,
+}
+
+impl Patience {
+    pub fn run(&self, llc: &mut Command, input: &[u8], size: Size) -> io::Result<Finished> {
+        llc.arg(REPORT_PROGRESS);
+        let limit = limit(size);
+        let mut finished = process::run(llc, input, limit)?;
+        // A batch that is stopped too soon is only split.
+        if size.programs == 1 && is_exhausted(&finished) && !self.is_known_hang(&finished) {
+            finished = process::run(llc, input, limit.total.into())?;
+            let pass = running_pass(&finished.messages).filter(|_| is_exhausted(&finished));
+            self.hanging_passes.lock().expect("nothing panics under this lock").extend(pass);
+        }
+        let lines = finished.messages.split_inclusive('\n');
+        finished.messages = lines.filter(|line| !line.starts_with("remark: ")).collect();
+        Ok(finished)
+    }
+
+    pub fn is_known_hang(&self, finished: &Finished) -> bool {
+        let passes = self.hanging_passes.lock().expect("nothing panics under this lock");
+        is_exhausted(finished)
+            && running_pass(&finished.messages).is_some_and(|pass| passes.contains(&pass))
+    }
+}
+
+fn is_exhausted(finished: &Finished) -> bool {
+    matches!(finished.ending, Ending::Exhausted)
+}
+
+/// A release build takes about 0.15 ms for an instruction. The long wait allows for a debug build.
+fn limit(size: Size) -> Limit {
+    let each = |micros: u64, count: usize| Duration::from_micros(micros * count as u64);
+    Limit {
+        total: Duration::from_secs(3) + each(10_000, size.instructions),
+        // Parsing and writing the object are silent.
+        silence: Duration::from_millis(300)
+            + each(2000, size.largest)
+            + each(50, size.instructions),
+    }
+}
