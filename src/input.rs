@@ -159,6 +159,11 @@ impl CaseFile {
 
     /// The case of these `call` lines, which are given by their places in the header.
     pub fn stated_case(&self, calls: &[usize]) -> Case {
+        let whole = &self.parsed.case;
+        // A finding may be about a global that its one function does not use.
+        if !calls.is_empty() && calls.len() == whole.calls.len() {
+            return whole.pruned(&whole.idle_globals());
+        }
         let Case { module, calls: all, noise, rival } = &self.parsed.case;
         let calls = calls.iter().map(|index| all[*index].clone()).collect();
         Case::extract(module, calls, *noise, rival.clone())

@@ -82,6 +82,10 @@ pub struct Odds {
     pub unguarded: Percent,
     /// A change to one node of an idiom: rules go wrong by matching what is nearly right.
     pub near_miss: Percent,
+    /// A `freeze` inside an idiom. Rules look through it, and must forget what they knew of its operand.
+    pub frozen_node: Percent,
+    /// An idiom of which only the low bits are used. Rules then take liberties with the others.
+    pub partly_used: Percent,
     /// One lane out of place in a regular shuffle, for the same reason.
     pub stray_lane: Percent,
 
@@ -296,6 +300,8 @@ pub const ODDS: Odds = Odds {
     poison_flag: 10,
     unguarded: 6,
     near_miss: 7,
+    frozen_node: 5,
+    partly_used: 25,
     stray_lane: 20,
 
     object_bytes: 96,

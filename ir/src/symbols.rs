@@ -86,39 +86,59 @@ impl Case {
         self.rival.iter_mut().for_each(|rival| visit(&mut rival.value));
     }
 
-    /// The case with only what its calls and its rival reach, in the same order but renumbered.
-    pub fn pruned(&self) -> Self {
-        Self::extract(&self.module, self.calls.clone(), self.noise, self.rival.clone())
+    /// The case with only what its calls, its rival and `kept` reach, in the same order but renumbered.
+    pub fn pruned(&self, kept: &[GlobalId]) -> Self {
+        let (calls, rival) = (self.calls.clone(), self.rival.clone());
+        Self { module: Module::default(), calls, rival, ..*self }.filled_from(&self.module, kept)
+    }
+
+    /// The globals that are defined, and that nothing mentions.
+    pub fn idle_globals(&self) -> Vec<GlobalId> {
+        let (module, mut used) = (&self.module, self.reached(&self.module, &[]));
+        module.symbols().for_each(|user| module.for_each_reference(user, |it| _ = used.insert(it)));
+        let defined = module.globals.iter().filter(|(_, global)| global.initializer.is_some());
+        defined.map(|(id, _)| id).filter(|id| !used.contains(&Symbol::Global(*id))).collect()
     }
 
     /// A case of only that part of `module` which `calls` and `rival` reach. It takes time in
     /// proportion to that part.
     pub fn extract(module: &Module, calls: Vec<Call>, noise: u64, rival: Option<Rival>) -> Self {
-        let mut case = Self { module: Module::default(), calls, noise, rival };
-        let mut pending: Vec<_> = case.calls.iter().map(|c| Symbol::Function(c.function)).collect();
-        pending.extend(case.rival.iter().map(|rival| Symbol::Global(rival.global)));
-        case.for_each_constant_mut(|it| it.for_each_symbol(&mut |symbol| pending.push(symbol)));
+        Self { module: Module::default(), calls, noise, rival }.filled_from(module, &[])
+    }
+
+    fn reached(&self, module: &Module, kept: &[GlobalId]) -> BTreeSet<Symbol> {
+        let mut pending: Vec<_> = self.calls.iter().map(|c| Symbol::Function(c.function)).collect();
+        let cell = self.rival.as_ref().map(|rival| &rival.global);
+        pending.extend(kept.iter().chain(cell).copied().map(Symbol::Global));
+        let stated = self.calls.iter().flat_map(|call| call.args.iter().chain(&call.expected));
+        for constant in stated.chain(self.rival.as_ref().map(|rival| &rival.value)) {
+            constant.for_each_symbol(&mut |symbol| pending.push(symbol));
+        }
         let mut reached = BTreeSet::new();
         while let Some(symbol) = pending.pop() {
             if reached.insert(symbol) {
                 module.for_each_reference(symbol, |used| pending.push(used));
             }
         }
+        reached
+    }
+
+    fn filled_from(mut self, module: &Module, kept: &[GlobalId]) -> Self {
         let mut renumbering = Renumbering::default();
-        for symbol in reached {
+        for symbol in self.reached(module, kept) {
             match symbol {
                 Symbol::Global(id) => {
-                    let new = case.module.globals.push(module.globals[id].clone());
+                    let new = self.module.globals.push(module.globals[id].clone());
                     renumbering.globals.insert(id, new);
                 }
                 Symbol::Function(id) => {
-                    let new = case.module.functions.push(module.functions[id].clone());
+                    let new = self.module.functions.push(module.functions[id].clone());
                     renumbering.functions.insert(id, new);
                 }
             }
         }
-        renumbering.apply(&mut case);
-        case
+        renumbering.apply(&mut self);
+        self
     }
 }
 

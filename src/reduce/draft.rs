@@ -6,8 +6,8 @@
 use std::rc::Rc;
 
 use phidiff_ir::{
-    BlockId, Body, Case, Constant, Flags, FuncId, Function, Inst, Op, SecondaryMap, Target,
-    Terminator, Type, Value,
+    BlockId, Body, Case, Constant, Flags, FuncId, Function, GlobalId, Inst, Op, SecondaryMap,
+    Target, Terminator, Type, Value,
 };
 use phidiff_oracle::{Site, harness_can_pass};
 
@@ -38,6 +38,8 @@ pub struct Draft {
     pub case: Case,
     pub target: Target,
     pub pending: SecondaryMap<FuncId, Pending>,
+    /// The globals that the base already left unused. They stay as its other leftovers do.
+    pub idle_globals: Vec<GlobalId>,
 }
 
 impl Draft {
@@ -45,12 +47,17 @@ impl Draft {
         let pending = survey.case.module.bodies().map(|(function, body)| {
             (function, Pending { leftovers: Rc::new(Leftovers::of(body)), ..Pending::default() })
         });
-        Self { case: survey.case.clone(), target: survey.target, pending: pending.collect() }
+        Self {
+            case: survey.case.clone(),
+            target: survey.target,
+            pending: pending.collect(),
+            idle_globals: survey.case.idle_globals(),
+        }
     }
 
     /// The tidied case, unless the edits left a value without a definition.
     pub fn finish(self) -> Option<Case> {
-        tidy::tidy(self.case, &self.pending)
+        tidy::tidy(self)
     }
 
     pub fn function(&mut self, function: FuncId) -> &mut Function {

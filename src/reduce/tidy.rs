@@ -7,7 +7,7 @@ use phidiff_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::draft::Pending;
+use super::draft::{Draft, Pending};
 
 /// The unreachable blocks and the unused results of a body.
 #[derive(Clone, Default)]
@@ -26,7 +26,7 @@ impl Leftovers {
     }
 }
 
-pub fn tidy(mut case: Case, pending: &SecondaryMap<FuncId, Pending>) -> Option<Case> {
+pub fn tidy(Draft { mut case, pending, idle_globals, .. }: Draft) -> Option<Case> {
     for (id, function) in &mut case.module.functions {
         let Some(body) = &mut function.body else { continue };
         let Pending { replacements, merges, leftovers, .. } = &pending[id];
@@ -45,7 +45,7 @@ pub fn tidy(mut case: Case, pending: &SecondaryMap<FuncId, Pending>) -> Option<C
     for body in case.module.functions.values_mut().flat_map(|function| &mut function.body) {
         renumber_values(body)?;
     }
-    Some(if case.calls.is_empty() { case } else { case.pruned() })
+    Some(if case.calls.is_empty() { case } else { case.pruned(&idle_globals) })
 }
 
 fn results(block: &Block) -> impl Iterator<Item = Value> {

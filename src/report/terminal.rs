@@ -14,7 +14,7 @@ use crate::tester::Symptom;
 
 /// A reduced case is shown whole up to this many lines.
 const CASE_LINES: usize = 30;
-/// Longer lines of a user's file are named but not shown.
+/// Longer lines are not shown.
 const MAX_SHOWN_LINE: usize = 400;
 
 /// Whether text for this stream may be coloured.
@@ -46,7 +46,7 @@ pub fn finding(finding: &Finding, colour: bool) -> String {
     };
     let mut diagnostic =
         Diagnostic::error().with_code(&finding.bug.id).with_message(finding.title());
-    match line_starting_with(text, start, nth) {
+    match line_starting_with(text, start, nth).filter(|line| line.len() <= MAX_SHOWN_LINE) {
         Some(line) => {
             diagnostic.labels.push(Label::primary((), line).with_message(finding.symptom_line()));
         }

@@ -2,13 +2,13 @@
 //!
 //! The values that a removed construct gave are recorded, and replayed from a *tape*, a global with
 //! a cursor. Its operands go to a *sink*, so that a wrong value from elsewhere is still observed. A
-//! switch becomes a chain of compares. If the failure then goes away, the construct was its cause,
+//! switch becomes a chain of compares, and the called function's result goes to a sink too. If the failure then goes away, the construct was its cause,
 //! and not merely its way out.
 
 use phidiff_ir::{
-    BinaryOp, Block, BlockId, Body, Case, Constant, Flags, FuncId, Function, Global, Initializer,
-    Inst, IntPredicate, Lane, Linkage, MemoryType, Module, Op, Scalar, Signature, Symbol, Target,
-    Terminator, Type, Value, verify,
+    BinaryOp, Block, BlockId, Body, Call, Case, Constant, Flags, FuncId, Function, Global,
+    Initializer, Inst, IntPredicate, Lane, Linkage, MemoryType, Module, Op, Scalar, Signature,
+    Symbol, Target, Terminator, Type, Value, verify,
 };
 use phidiff_oracle::{Interpreter, LaneValue, Object, Reference, RunValue, harness_can_pass};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -22,7 +22,8 @@ const MAX_RECORDED: usize = 20_000;
 /// `removed` traits.
 pub fn without(reference: &Reference, call: usize, removed: &[Trait]) -> Option<Case> {
     let (original, target) = (reference.case, reference.target);
-    let calls = original.calls.get(call).cloned().into_iter().collect();
+    let unstated = |call: &Call| Call { expected: None, ..call.clone() };
+    let calls = original.calls.get(call).map(unstated).into_iter().collect();
     let mut case =
         Case { module: original.module.clone(), calls, rival: original.rival.clone(), ..*original };
     let is_removed = |construct: Option<Construct>| {
@@ -40,7 +41,8 @@ pub fn without(reference: &Reference, call: usize, removed: &[Trait]) -> Option<
         let body = old.clone();
         let rewriter =
             Rewriter { module, target, function, body, tapes: &tapes, emitted: Vec::new() };
-        case.module.functions[function].body = Some(rewriter.rewrite(old, &is_removed));
+        let is_called = case.calls.iter().any(|call| call.function == function);
+        case.module.functions[function].body = Some(rewriter.rewrite(old, is_called, &is_removed));
     }
     verify(&case.module).is_ok().then_some(case)
 }
@@ -106,7 +108,12 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    fn rewrite(mut self, old: &Body, is_removed: &impl Fn(Option<Construct>) -> bool) -> Body {
+    fn rewrite(
+        mut self,
+        old: &Body,
+        is_called: bool,
+        is_removed: &impl Fn(Option<Construct>) -> bool,
+    ) -> Body {
         for (position, param) in old.params.iter().enumerate() {
             if self.replay(*param) {
                 self.body.params[position] = self.body.variable(old.ty(*param));
@@ -132,8 +139,10 @@ impl Rewriter<'_> {
             self.body.blocks[predecessor].insts.append(&mut self.emitted);
         }
         for (id, block) in &old.blocks {
-            if is_removed(Construct::of_terminator(old, &block.terminator)) {
-                self.chain_compares(id);
+            match block.terminator {
+                _ if !is_removed(Construct::of_terminator(old, &block.terminator)) => {}
+                Terminator::Return(Some(result)) if is_called => self.return_nothing(id, result),
+                _ => self.chain_compares(id),
             }
         }
         self.body
@@ -246,6 +255,14 @@ impl Rewriter<'_> {
             Type::PTR,
             Op::GetElementPtr { ty: Box::new(ty.into()), base, indices: [index][..].into() },
         )
+    }
+
+    fn return_nothing(&mut self, block: BlockId, result: Value) {
+        self.sink(result, false);
+        let block = &mut self.body.blocks[block];
+        block.insts.append(&mut self.emitted);
+        block.terminator = Terminator::Return(None);
+        self.module.functions[self.function].signature.result = None;
     }
 
     fn chain_compares(&mut self, head: BlockId) {

@@ -21,6 +21,7 @@ pub enum Family {
     ZeroExtend,
     SignExtend,
     Call,
+    Return,
     #[serde(untagged)]
     Feature(Feature),
 }
@@ -50,9 +51,10 @@ pub struct Trait {
 
 impl Family {
     /// The families that most programs have, from the most to the least ordinary.
-    const COMMON: [Self; 19] = {
+    const COMMON: [Self; 20] = {
         use Feature::*;
         [
+            Self::Return,
             Self::Feature(PointerCasts),
             Self::Feature(Gep),
             Self::Feature(Loads),
@@ -87,7 +89,7 @@ impl Family {
     }
 }
 
-/// What one instruction, phi, switch or parameter is.
+/// What one instruction, phi, switch, return or parameter is.
 #[derive(Clone, Copy, Debug)]
 pub struct Construct {
     family: Family,
@@ -108,8 +110,12 @@ impl Construct {
     }
 
     pub fn of_terminator(body: &Body, terminator: &Terminator) -> Option<Self> {
-        let Terminator::Switch { value, .. } = terminator else { return None };
-        Some(Self { family: Family::Feature(Feature::Switch), classes: classes(body.ty(*value)) })
+        let family = match terminator {
+            Terminator::Switch { .. } => Family::Feature(Feature::Switch),
+            Terminator::Return(_) => Family::Return,
+            _ => return None,
+        };
+        Some(Self { family, classes: classes(body.ty(terminator.operand()?)) })
     }
 
     /// A narrow parameter is a truncation of the register or slot that it comes in.

@@ -81,6 +81,39 @@ fn a_crash_spares_the_rest_of_its_batch() {
 }
 
 #[test]
+fn a_crash_on_an_unused_global_is_reduced() {
+    let sandbox = with_llc("case $text in *4321*) kill -SEGV $$;; esac");
+    let case = "; call: @f(i32 1)
+        @idle = global i32 4321
+        @other = global i32 7
+        define i32 @f(i32 %x) { %y = mul i32 %x, %x ret i32 %y }";
+    sandbox.write("idle.ll", case);
+    sandbox.run("reduce idle.ll --llc ./llc --flags=-O0 -o out.ll").exits(0);
+    let reduced = sandbox.read("out.ll");
+    assert_eq!((reduced.matches("= global").count(), reduced.contains("mul")), (1, false));
+}
+
+#[test]
+fn a_compiler_that_only_pauses_does_not_hang() {
+    let sandbox = with_llc("case $text in *1234*) sleep 1;; esac");
+    let summary = sandbox.run("check three.ll --llc ./llc --flags=-O0 --json").exits(0).json();
+    assert_eq!(summary["compared"], 3);
+}
+
+#[test]
+fn a_pause_in_a_pass_that_also_hangs_is_no_finding() {
+    // Like llc, it names its pass when it is aborted.
+    let pause = r#"trap "echo \"Running pass 'Slow' on function '@g'\" >&2; exit 1" ABRT
+        case $text in *udiv*) sleep 100;; *1234*) sleep 1;; esac"#;
+    let sandbox = with_llc(pause);
+    sandbox.write("a.ll", "define i32 @f(i32 %x) { %y = udiv i32 %x, 3 ret i32 %y }");
+    sandbox.write("b.ll", "define i32 @f(i32 %x) { %y = add i32 %x, 1234 ret i32 %y }");
+    let summary = sandbox.run("check a.ll b.ll --llc ./llc --flags=-O0 -j1 --json").exits(1).json();
+    assert_eq!(field(&summary["findings"], "kind"), ["hang"]);
+    assert!(sandbox.read(&field(&summary["findings"], "file")[0]).contains("udiv"));
+}
+
+#[test]
 fn a_verifier_error_hides_no_wrong_code() {
     let complain = "case \"$* $text\" in *-verify-machineinstrs[!=]*1234*)\n\
                     echo '*** Bad machine code: Oops ***' >&2; exit 1;; esac";

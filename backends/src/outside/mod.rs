@@ -3,6 +3,7 @@
 mod complaint;
 pub mod process;
 mod text;
+mod troublemakers;
 
 use phidiff_ir::{FeatureSet, Module, Target};
 use phidiff_oracle::{Code, is_library_function};
@@ -104,7 +105,10 @@ impl<'a, C: Outside> Batch<'a, C> {
     ///
     /// If it cannot read the user's file, which may be of another version, the programs stay open.
     fn settle(&mut self, group: Vec<usize>, file: Option<&File>) -> Result<(), BackendError> {
-        let mut groups = vec![group];
+        let (suspects, rest): (Vec<_>, _) =
+            group.iter().partition(|index| troublemakers::includes(self.programs[**index].module));
+        let mut groups: Vec<_> =
+            suspects.into_iter().map(|index| vec![index]).chain([rest]).collect();
         let mut got_through = Vec::new();
         while let Some(group) = groups.pop().or_else(|| take_any(&mut got_through)) {
             let modules: Vec<_> = group.iter().map(|index| self.programs[*index].module).collect();
@@ -124,12 +128,12 @@ impl<'a, C: Outside> Batch<'a, C> {
                 (0..group.len()).find(|position| text.functions(*position).any(|it| it == name))
             });
             match culprit {
-                _ if group.len() == 1 => self.results[group[0]] = Some(rejection(&finished)),
+                _ if group.len() == 1 => self.reject(group[0], &finished),
                 Some(position) => {
                     got_through.extend(&group[..position]);
                     groups.push(group[position + 1..].to_vec());
                     if self.compiler.is_conclusive(&finished) {
-                        self.results[group[position]] = Some(rejection(&finished));
+                        self.reject(group[position], &finished);
                     } else {
                         groups.push(vec![group[position]]);
                     }
@@ -138,6 +142,11 @@ impl<'a, C: Outside> Batch<'a, C> {
             }
         }
         Ok(())
+    }
+
+    fn reject(&mut self, index: usize, finished: &Finished) {
+        troublemakers::remember(self.programs[index].module);
+        self.results[index] = Some(rejection(finished));
     }
 
     fn accept(

@@ -20,6 +20,7 @@ use strum::VariantArray;
 
 use crate::builder::Builder;
 use crate::choices::low_bits;
+use crate::facts::is_wide_int;
 use crate::numbers::{float_bits, width};
 use crate::odds::ODDS;
 
@@ -58,7 +59,18 @@ impl Builder<'_> {
             distances: [self.shift_distance(width(ty)), self.shift_distance(width(ty))],
         };
         self.facts_mut(source).is_used = true;
-        self.instantiate(&mut instance, nodes.len() - 1, ty)
+        let result = self.instantiate(&mut instance, nodes.len() - 1, ty)?;
+        let is_partly_used = is_wide_int(self.ty(result)) && self.choices.chance(ODDS.partly_used);
+        is_partly_used.then(|| self.low_part(result)).flatten().or(Some(result))
+    }
+
+    fn low_part(&mut self, value: Value) -> Option<Value> {
+        let narrow = self.narrower(self.ty(value));
+        if self.choices.flip() {
+            return self.cast(CastOp::Trunc, value, narrow);
+        }
+        let mask = self.bits(self.ty(value), low_bits(width(narrow)));
+        self.binary(And, value, mask)
     }
 
     fn narrower(&mut self, ty: Type) -> Type {
@@ -97,6 +109,11 @@ impl Builder<'_> {
                 return Some(self.intern(constant));
             }
         };
+        let freezes = self.choices.chance(ODDS.frozen_node);
+        let value = freezes
+            .then(|| self.emit(self.ty(value), Op::Freeze(value)))
+            .flatten()
+            .unwrap_or(value);
         self.facts_mut(value).is_used |= node + 1 < instance.nodes.len();
         instance.values[node] = Some(value);
         Some(value)

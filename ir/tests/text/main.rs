@@ -40,7 +40,7 @@ fn pruning_keeps_only_what_the_calls_reach() {
         declare void @unused()
         define void @f(ptr %p) { call void @g() ret void }
         define void @g() { ret void }";
-    let pruned = read(text).case.pruned();
+    let pruned = read(text).case.pruned(&[]);
     let names: Vec<_> = pruned.module.symbols().map(|symbol| pruned.module.name(symbol)).collect();
     assert_eq!(names, ["passed", "held", "f", "g"]);
     assert!(pruned.to_string().contains("@passed = global ptr @held"));

@@ -19,7 +19,8 @@ const NEIGHBOURS: usize = 3;
 
 /// Drops what was already dead.
 pub fn drop_leftovers(survey: &Survey) -> Vec<Edit> {
-    let mut edits = Vec::new();
+    let drop_global = |global| edit(move |draft| draft.idle_globals.retain(|it| *it != global));
+    let mut edits: Vec<_> = survey.case.idle_globals().into_iter().map(drop_global).collect();
     for (function, body) in survey.case.module.bodies() {
         let Leftovers { blocks, values } = Leftovers::of(body);
         edits.extend(blocks.into_iter().map(|block| {
