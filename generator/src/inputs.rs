@@ -25,6 +25,14 @@ pub struct Runs {
 impl Runs {
     /// The same as [`Reference::new`] on the case that these runs came with, but sooner.
     pub fn into_reference(self, case: &Case) -> Result<Reference<'_>, Unsupported> {
+        match case.rival {
+            Some(_) => Reference::new(case, self.target),
+            None => self.into_reference_without_rival(case),
+        }
+    }
+
+    /// For an executor that has no rival, whose runs would cost a tenth of all the time.
+    pub fn into_reference_without_rival(self, case: &Case) -> Result<Reference<'_>, Unsupported> {
         match self.made {
             Some((setting, runs)) => Ok(Reference::from_runs(case, setting, runs)),
             None => Reference::new(case, self.target),
@@ -58,7 +66,6 @@ impl Inputs<'_> {
             return Runs { target, made: None };
         };
         interpreter.set_noise(case.noise);
-        interpreter.set_rival(case.rival.as_ref());
         interpreter.set_step_limit(ODDS.step_limit);
 
         let least = if self.theme.is_tiny() { ODDS.least_tiny_inputs } else { ODDS.least_inputs };

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use anyhow::Result;
 use phidiff_generator::seeded_with_runs;
 use phidiff_ir::Case;
+use phidiff_oracle::ExecKind;
 
 use super::progress::Progress;
 use super::{Shard, Tally};
@@ -89,8 +90,13 @@ impl Round<'_> {
             cases.push((number, case));
             runs.push(its_runs);
         }
-        let references = runs.into_iter().zip(&cases).map(|(runs, it)| runs.into_reference(&it.1));
-        let references = references.collect::<Result<Vec<_>, _>>()?;
+        let references =
+            runs.into_iter().zip(&cases).map(|(runs, (_, case))| match tester.spec().exec {
+                ExecKind::Unicorn => runs.into_reference(case),
+                ExecKind::Native => runs.into_reference_without_rival(case),
+            });
+        let references =
+            tester.clock().time(Stage::Generate, || references.collect::<Result<Vec<_>, _>>())?;
         let subjects: Vec<_> = references.iter().map(Subject::from).collect();
         let rows = tester.test_all(&subjects, configs)?;
 
