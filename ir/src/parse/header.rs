@@ -1,7 +1,9 @@
 //! The comment lines that make a file a case.
 
+use rustc_hash::FxHashMap;
+
 use super::{
-    Span, Spanned,
+    Diagnostic, Span, Spanned,
     cursor::{Parse, Parser},
     lexer::{self, Kind},
 };
@@ -19,6 +21,9 @@ pub struct Header {
 }
 
 const KEYS: [&str; 6] = ["backend", "target", "flags", "call", "noise", "rival"];
+
+/// Why each symbol that was left out is invalid or unsupported.
+type Skipped = FxHashMap<Symbol, Diagnostic>;
 
 /// A comment of the form `; key: value` on a line of its own. The span is the value's.
 pub(super) type Line = Spanned<&'static str>;
@@ -84,10 +89,10 @@ impl Parser<'_> {
     }
 
     /// `@f(i32 4) == 12`. A call of a function that was skipped is skipped with it.
-    pub fn call_line(&mut self, is_skipped: impl Fn(Symbol) -> bool) -> Parse<Option<Call>> {
+    pub fn call_line(&mut self, skipped: &Skipped) -> Parse<Option<Call>> {
         let start = self.start();
         let function = match self.symbol()? {
-            symbol if is_skipped(symbol) => {
+            symbol if skipped.contains_key(&symbol) => {
                 self.rest.start = self.rest.end;
                 return Ok(None);
             }
@@ -102,29 +107,24 @@ impl Parser<'_> {
         self.expect("(")?;
         let args = self.list(")", |parser| {
             let param = params.next().ok_or_else(|| parser.invalid(start, &miscounted))?;
-            parser.header_constant(param.ty, &is_skipped)
+            parser.header_constant(param.ty, skipped)
         })?;
         if args.len() < signature.params.len() {
             return Err(self.invalid(start, miscounted));
         }
         let expected = match (self.eat("=="), signature.result) {
             (false, _) => None,
-            (true, Some(result)) => Some(self.header_constant(result.ty, &is_skipped)?),
+            (true, Some(result)) => Some(self.header_constant(result.ty, skipped)?),
             (true, None) => return Err(self.invalid(start, "the function returns nothing")),
         };
         Ok(Some(Call { function, args, expected }))
     }
 
-    fn header_constant(
-        &mut self,
-        ty: Type,
-        is_skipped: impl Fn(Symbol) -> bool,
-    ) -> Parse<Constant> {
-        let start = self.start();
+    fn header_constant(&mut self, ty: Type, skipped: &Skipped) -> Parse<Constant> {
         let constant = self.constant_of(ty)?;
-        let mut usable = true;
-        constant.for_each_symbol(&mut |symbol| usable &= !is_skipped(symbol));
-        if usable { Ok(constant) } else { Err(self.unsupported(start, "symbol in")) }
+        let mut cause = None;
+        constant.for_each_symbol(&mut |symbol| cause = cause.or(skipped.get(&symbol)));
+        cause.cloned().map_or(Ok(constant), Err)
     }
 
     pub fn noise_line(&mut self) -> Parse<u64> {
@@ -132,10 +132,10 @@ impl Parser<'_> {
     }
 
     /// `@cell + 8 = i32 5`, where the offset may be left out.
-    pub fn rival_line(&mut self, is_skipped: impl Fn(Symbol) -> bool) -> Parse<Rival> {
+    pub fn rival_line(&mut self, skipped: &Skipped) -> Parse<Rival> {
         let start = self.start();
         let global = match self.symbol()? {
-            symbol @ Symbol::Global(id) if !is_skipped(symbol) => id,
+            symbol @ Symbol::Global(id) if !skipped.contains_key(&symbol) => id,
             _ => return Err(self.invalid(start, "the rival needs a supported global to write")),
         };
         let has_offset = self.eat("+") || self.kind() == Kind::Integer;
@@ -145,6 +145,6 @@ impl Parser<'_> {
         if !ty.is_scalar() {
             return Err(self.invalid(start, "the rival writes a scalar"));
         }
-        Ok(Rival { global, offset, value: self.header_constant(ty, is_skipped)? })
+        Ok(Rival { global, offset, value: self.header_constant(ty, skipped)? })
     }
 }

@@ -186,16 +186,16 @@ impl File<'_> {
     /// The case's calls, noise and rival, and the spans of the calls.
     fn read_inputs(&mut self, lines: &[Line]) -> Parse<(Case, Vec<Span>)> {
         let (mut case, mut call_spans) = (Case::default(), Vec::new());
-        let (parser, is_skipped) = (&mut self.parser, |it| self.failures.contains_key(&it));
+        let (parser, skipped) = (&mut self.parser, &self.failures);
         for Spanned { value: key, span } in lines.iter().cloned() {
             match key {
                 "noise" => case.noise = parser.header_value(span, Parser::noise_line)?,
                 "rival" => {
-                    case.rival = Some(parser.header_value(span, |it| it.rival_line(is_skipped))?)
+                    case.rival = Some(parser.header_value(span, |it| it.rival_line(skipped))?)
                 }
                 "call" => {
                     case.calls
-                        .extend(parser.header_value(span.clone(), |it| it.call_line(is_skipped))?);
+                        .extend(parser.header_value(span.clone(), |it| it.call_line(skipped))?);
                     call_spans.resize(case.calls.len(), span);
                 }
                 _ => {}

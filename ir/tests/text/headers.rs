@@ -56,3 +56,9 @@ fn a_wrong_line_is_an_error() {
         assert!(error.message.contains(message) && error.line == 1, "{line}: {error}");
     }
 }
+
+#[test]
+fn a_call_that_needs_a_broken_global_names_the_globals_fault() {
+    let error = refusal(&case("ptr", "; call: @f(ptr @bad)\n@bad = global i8 256"));
+    assert!(error.message.contains("does not fit") && error.line == 2, "{error}");
+}
