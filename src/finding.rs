@@ -29,6 +29,11 @@ impl Origin {
             options: tester.spec().options(),
         }
     }
+
+    /// Whether the other is the same back end for the same target, perhaps of another version.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.backend, self.target) == (other.backend, other.target)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,6 +49,9 @@ pub struct Finding {
     pub symptom: Symptom,
     /// Whether a case file may not name that configuration, so that the command line must.
     pub needs_flags: bool,
+    /// Whether the file is the user's own, with a header that does not name this compiler.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_origin: bool,
     /// The number of cases that showed the bug.
     pub hits: u64,
     pub first_case: u64,
@@ -88,6 +96,7 @@ impl Finding {
             passing,
             symptom: shown.symptom.clone(),
             needs_flags: !tester.backend().is_harmless(&shown.config),
+            needs_origin: false,
             hits: 1,
             first_case,
             first_seconds: 0.0,
@@ -121,6 +130,10 @@ impl Finding {
     /// The shell command that shows the finding again, with its case at `file`.
     pub fn replay_with(&self, file: &Path) -> String {
         let mut words = vec!["phidiff".to_owned(), "check".to_owned()];
+        if self.needs_origin {
+            let Origin { backend, target, .. } = self.origin;
+            words.extend([format!("--backend={backend}"), format!("--target={target}")]);
+        }
         words.extend(self.origin.options.iter().cloned());
         words.extend(self.needs_flags.then(|| format!("--flags={}", self.configs[0])));
         words.push(file.to_string_lossy().into_owned());

@@ -10,62 +10,8 @@ use phidiff_ir::{Case, Diagnostic, MAX_FILE_BYTES, Parsed, Target};
 use phidiff_oracle::Reference;
 use walkdir::WalkDir;
 
-use crate::finding::one_line;
-use crate::report::{self, terminal};
+use crate::problem::Problem;
 use crate::settings::Choice;
-
-/// Bad input, or a broken tool that was met while reading it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Problem {
-    /// The file, and the line if there is one.
-    place: Option<(PathBuf, Option<usize>)>,
-    pub message: String,
-    /// The message with the line's text, if that can be shown.
-    excerpt: Option<String>,
-}
-
-impl Problem {
-    pub fn general(message: impl fmt::Display) -> Self {
-        Self { place: None, message: message.to_string(), excerpt: None }
-    }
-
-    pub fn in_file(path: &Path, message: impl fmt::Display) -> Self {
-        Self { place: Some((path.to_owned(), None)), ..Self::general(message) }
-    }
-
-    fn on_line(path: &Path, text: &str, line: usize, span: Range<usize>, message: &str) -> Self {
-        let message = one_line(message);
-        let excerpt = terminal::source_error(path, text, line, span, &message);
-        Self { place: Some((path.to_owned(), Some(line))), message, excerpt }
-    }
-
-    pub fn place(&self) -> String {
-        match &self.place {
-            Some((path, Some(line))) => format!("{}:{line}", path.display()),
-            Some((path, None)) => path.display().to_string(),
-            None => "phidiff".to_owned(),
-        }
-    }
-
-    pub fn line(&self) -> Option<usize> {
-        self.place.as_ref()?.1
-    }
-
-    pub fn show(&self) {
-        report::note(self.excerpt.clone().unwrap_or_else(|| format!("error: {self}")).trim_end());
-    }
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.place.is_some() {
-            write!(f, "{}: ", self.place())?;
-        }
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Problem {}
 
 /// The files among `paths`, and the `.ll` files below the folders among them.
 pub fn case_paths(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<Problem>) {
@@ -139,6 +85,16 @@ impl CaseFile {
 
     pub fn problem(&self, diagnostic: &Diagnostic) -> Problem {
         self.problem_at(&diagnostic.span, &diagnostic.message)
+    }
+
+    /// The errors in functions and globals that the parser left out.
+    pub fn invalid_parts(&self) -> Vec<Problem> {
+        let skipped = self.parsed.skipped.iter().chain(&self.parsed.skipped_globals);
+        let invalid = skipped.filter(|it| it.diagnostic.problem == phidiff_ir::Problem::Invalid);
+        let mut problems: Vec<_> = invalid.map(|it| self.problem(&it.diagnostic)).collect();
+        problems.sort_by_key(Problem::line);
+        problems.dedup();
+        problems
     }
 
     /// What the header asks for.

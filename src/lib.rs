@@ -34,6 +34,7 @@ mod finding;
 mod gate;
 mod input;
 mod ledger;
+mod problem;
 mod reduce;
 mod report;
 mod session;

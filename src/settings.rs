@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use phidiff_backends::{BackendKind, BackendSpec, CommandSpec};
+use phidiff_backends::{Backend, BackendKind, BackendSpec, CommandSpec};
 use phidiff_ir::{Feature, Target};
 use phidiff_oracle::ExecKind;
 use serde::Deserialize;
@@ -137,10 +137,11 @@ impl Settings {
         Setup { spec: spec.without_foreign_options(), flags: flags.cloned().unwrap_or_default() }
     }
 
-    /// Whether the user wrote this configuration, so that a case file may repeat it.
-    pub fn vouch_for(&self, config: &str) -> bool {
-        let own = self.command_line.flags.iter().chain(&self.file.flags);
-        own.into_iter().any(|flags| flags.split_whitespace().eq(config.split_whitespace()))
+    /// Whether a stranger's file may name this configuration: it is harmless, or the user wrote it.
+    pub fn trust(&self, backend: &dyn Backend, config: &str) -> bool {
+        let mut own = self.command_line.flags.iter().chain(&self.file.flags);
+        backend.is_harmless(config)
+            || own.any(|flags| flags.split_whitespace().eq(config.split_whitespace()))
     }
 }
 

@@ -1,6 +1,6 @@
 //! What phidiff needs of a compiler.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use phidiff_ir::{Case, FeatureSet, Module, Target};
@@ -51,10 +51,10 @@ pub trait Backend: Send + Sync {
         Ok(true)
     }
 
-    /// The compiler's file, if it is not part of this program. A campaign resumes only while that
-    /// file is unchanged.
-    fn executable(&self) -> Option<&Path> {
-        None
+    /// The files that make up the compiler, if it is not part of this program. A campaign resumes
+    /// only while they are unchanged.
+    fn files(&self) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     /// Whether `config` holds only known code-generation options, so that it may come from a

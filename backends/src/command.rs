@@ -1,7 +1,7 @@
 //! Any program that turns a `.ll` file into an ELF object.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -144,8 +144,9 @@ impl Backend for CommandBackend {
         false
     }
 
-    fn executable(&self) -> Option<&Path> {
-        Some(&self.program)
+    fn files(&self) -> Vec<PathBuf> {
+        let scripts = self.spec.args[1..].iter().map(PathBuf::from).filter(|path| path.is_file());
+        outside::with_libraries(&self.program).into_iter().chain(scripts).collect()
     }
 }
 

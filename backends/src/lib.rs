@@ -7,6 +7,7 @@ mod builtin;
 mod command;
 #[cfg(feature = "cranelift")]
 mod cranelift;
+mod host;
 mod llvm;
 mod outside;
 mod panics;

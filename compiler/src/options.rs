@@ -55,7 +55,7 @@ impl Options {
 #[derive(Debug, thiserror::Error)]
 pub enum BadFlag {
     #[error(
-        "the built-in compiler has no flag `{0}`: use -Om1, -O2, --phi-edge-split=0|1 or --disable=PASS"
+        "the built-in compiler has no flag `{0}`: use -Om1, -O2, --phi-edge-split=0|1, --disable=PASS or --reject=VIOLATION"
     )]
     Unknown(String),
     #[error("`{0}` is not a pass that can be disabled: use one of {names}", names = optional_names())]

@@ -142,3 +142,8 @@ fn upper_bound(facts: &FactTable, body: &Body, op: &Op) -> Option<u32> {
         _ => None,
     }
 }
+
+/// Whether values of this type can share memory with those of other types.
+pub fn fills_bytes(ty: Type) -> bool {
+    width(ty).is_multiple_of(8)
+}

@@ -12,6 +12,7 @@
 mod builder;
 mod choices;
 mod code;
+mod constants;
 mod facts;
 mod flow;
 mod functions;

@@ -7,6 +7,7 @@
 use phidiff_ir::{BinaryOp, BlockId, CastOp, Feature, Inst, Op, Scalar, SecondaryMap, Type, Value};
 
 use crate::builder::Builder;
+use crate::facts::fills_bytes;
 use crate::numbers::width;
 use crate::odds::ODDS;
 
@@ -171,7 +172,7 @@ impl Builder<'_> {
     /// `value` in a type with no padding bits, which would leave its last byte unknown.
     fn in_whole_bytes(&mut self, value: Value) -> Option<Value> {
         let ty = self.ty(value);
-        if width(ty).is_multiple_of(8) {
+        if fills_bytes(ty) {
             return Some(value);
         }
         if let Type::Vector(Scalar::I1, lanes @ (8 | 16 | 32 | 64)) = ty

@@ -1,6 +1,6 @@
-//! Every range and probability that shapes a case.
+//! The ranges and probabilities that shape a case as a whole.
 //!
-//! Choices that are not listed here are uniform among their options.
+//! A step's choice among its own variants stands where it is made.
 
 use std::ops::RangeInclusive;
 
@@ -119,13 +119,13 @@ pub struct Odds {
     pub few_arguments: Range,
     /// A long argument list, mostly of one type.
     pub crowded_signature: Percent,
-    /// Helper functions in a case. More would only make each smaller.
+    /// Finished helper functions, after which no other is begun. More would only make each smaller.
     pub most_helpers: usize,
     /// A call through a pointer. Most calls in programs are direct.
     pub indirect_call: Percent,
     /// A call in return position, whose arguments may take the place of the caller's own.
     pub last_call: Percent,
-    /// Each of `signext`, `noundef`, `fastcc`, `optsize` and the like.
+    /// Each of `noundef`, `fastcc`, `optsize` and the like.
     pub attribute: Percent,
 
     /// A region of control flow in place of a step. From nearly straight to nearly all branches.

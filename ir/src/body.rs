@@ -53,6 +53,12 @@ impl Block {
         self.insts.iter_mut().for_each(|inst| inst.op.for_each_operand_mut(&mut visit));
         self.terminator.operand_mut().into_iter().for_each(visit);
     }
+
+    /// Changes each block that the phis and the terminator name.
+    pub fn relabel(&mut self, new_label: impl Fn(BlockId) -> BlockId) {
+        let sources = self.phis.iter_mut().flat_map(|phi| &mut phi.incoming).map(|(from, _)| from);
+        sources.chain(self.terminator.targets_mut()).for_each(|label| *label = new_label(*label));
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

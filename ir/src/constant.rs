@@ -52,10 +52,6 @@ impl Constant {
         Self::splat(ty, Lane::Bits(0))
     }
 
-    pub fn undef(ty: Type) -> Self {
-        Self::splat(ty, Lane::Undef)
-    }
-
     pub fn address(ty: Type, symbol: Symbol, offset: i64) -> Self {
         Self::splat(ty, Lane::Address { symbol, offset })
     }

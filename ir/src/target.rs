@@ -140,6 +140,55 @@ impl Target {
             Some(start..*end)
         })
     }
+
+    /// What each index of a `getelementptr` over `source` adds, given those that are constant. It
+    /// ends early at an index that does not fit the type.
+    pub fn index_steps(
+        self,
+        source: &MemoryType,
+        indices: impl IntoIterator<Item = Option<i128>>,
+    ) -> impl Iterator<Item = IndexStep> {
+        let mut inner = Some(source);
+        indices.into_iter().enumerate().map_while(move |(position, index)| {
+            let step;
+            (inner, step) = match inner? {
+                ty if position == 0 => (Some(ty), IndexStep::Stride(self.size(ty))),
+                MemoryType::Value(ty) if ty.is_scalar() => return None,
+                MemoryType::Value(vector) => {
+                    (None, IndexStep::Stride(self.store_size(vector.element().into())))
+                }
+                MemoryType::Array(element, _) => {
+                    (Some(&**element), IndexStep::Stride(self.size(element)))
+                }
+                MemoryType::Struct { fields, packed } => {
+                    let field = usize::try_from(index?).ok()?;
+                    let range = self.field_ranges(fields, *packed).nth(field)?;
+                    (Some(&fields[field]), IndexStep::Field(range.start))
+                }
+            };
+            Some(step)
+        })
+    }
+
+    /// The offset that a `getelementptr` with these constant indices adds.
+    pub fn index_offset(self, source: &MemoryType, indices: &[i128]) -> Option<i128> {
+        let mut steps = self.index_steps(source, indices.iter().copied().map(Some));
+        indices.iter().try_fold(0_i128, |offset, index| {
+            Some(offset.wrapping_add(match steps.next()? {
+                IndexStep::Stride(stride) => index.wrapping_mul(stride.into()),
+                IndexStep::Field(start) => start.into(),
+            }))
+        })
+    }
+}
+
+/// The bytes that one index of a `getelementptr` adds.
+#[derive(Clone, Copy, Debug)]
+pub enum IndexStep {
+    /// This many times the index.
+    Stride(u64),
+    /// The offset of the field that it names.
+    Field(u64),
 }
 
 fn round_up(size: u64, align: u64) -> u64 {

@@ -4,17 +4,21 @@
 //! cases. So results do not depend on the number of jobs, on where rounds end, or on interruptions.
 
 mod checkpoint;
+mod identity;
 mod progress;
 mod record;
 mod round;
+mod shard;
 mod tally;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, bail};
+pub use identity::Identity;
 use phidiff_ir::FeatureSet;
 pub use record::*;
+pub use shard::Shard;
 pub use tally::*;
 
 use self::progress::Progress;

@@ -10,7 +10,7 @@ use phidiff_backends::{Backend, BackendError, BackendSpec};
 
 use self::args::{Cli, Command, Common, Selection};
 use crate::commands::{self, Status};
-use crate::input::Problem;
+use crate::problem::Problem;
 use crate::report;
 use crate::session::{OpenTester, Session};
 use crate::settings::{Choice, Settings, SettingsFile};

@@ -20,9 +20,10 @@ struct CheckJson<'a> {
 }
 
 pub fn run(session: &Session, args: &Check) -> Result<Status> {
-    let survey = Survey::take(session, &args.paths, Role::Subject)?;
+    let mut survey = Survey::take(session, &args.paths, Role::Subject)?;
     let mut casebook = Casebook::default();
-    casebook.explain(session, &survey.failing, Some(&session.out(args.out.clone())))?;
+    let out = session.out(args.out.clone());
+    survey.acquit(&casebook.explain(session, &survey.failing, Some(&out))?);
     let findings = casebook.findings;
 
     survey.problems.iter().for_each(|problem| problem.show());

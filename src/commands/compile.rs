@@ -8,7 +8,8 @@ use phidiff_ir::Target;
 
 use super::Status;
 use crate::cli::args::{Compile, Emit};
-use crate::input::{CaseFile, Problem};
+use crate::input::CaseFile;
+use crate::problem::Problem;
 use crate::{report, store};
 
 pub fn run(args: &Compile) -> Result<Status> {

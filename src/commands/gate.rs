@@ -81,7 +81,7 @@ fn text(judgement: &Judgement, statistics: bool) -> String {
         }
     }
     for fixed in &judgement.fixed {
-        text += &format!("fixed {}: {} passes\n", fixed.id, fixed.file.display());
+        text += &format!("fixed {}: {} no longer shows it\n", fixed.id, fixed.file.display());
     }
     text
 }

@@ -18,12 +18,9 @@ pub fn run(settings: &Settings, path: &Path) -> Result<Status> {
     let file = CaseFile::read(path, settings.command_line.target)?;
     let target = settings.resolve(&file.choice()?).spec.chosen_target();
     ensure!(target.runs(), "{target} code is only compiled and verified, never run");
-    let skipped = || file.parsed.skipped.iter().map(|skipped| &skipped.diagnostic);
-    let mut problems: Vec<_> = skipped()
-        .filter(|why| why.problem == Problem::Invalid)
-        .map(|why| file.problem(why))
-        .collect();
-    for why in skipped().filter(|why| why.problem == Problem::Unsupported) {
+    let mut problems = file.invalid_parts();
+    let skipped = file.parsed.skipped.iter().map(|skipped| &skipped.diagnostic);
+    for why in skipped.filter(|why| why.problem == Problem::Unsupported) {
         report::note(&format!("unsupported: {}", file.problem(why)));
     }
 

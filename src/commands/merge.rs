@@ -39,7 +39,13 @@ pub fn run(session: &Session, args: &Merge) -> Result<Status> {
     }
     let (mut records, dirs): (Vec<_>, Vec<_>) = campaigns.into_values().unzip();
 
-    let mut merger = Merger { session, store: &store, resident: &resident, distinct: Vec::new() };
+    let mut merger = Merger {
+        session,
+        store: &store,
+        resident: &resident,
+        distinct: Vec::new(),
+        unreduced: Vec::new(),
+    };
     let mut order: Vec<_> = (records.iter().enumerate())
         .flat_map(|(index, record)| (0..record.findings.len()).map(move |found| (index, found)))
         .collect();
@@ -68,18 +74,22 @@ struct Merger<'a> {
     resident: &'a [Record],
     /// One finding for each bug so far, with its files in the output folder.
     distinct: Vec<Finding>,
+    /// The files of those that were not reduced. They would explain any failure of their manner.
+    unreduced: Vec<PathBuf>,
 }
 
 impl Merger<'_> {
     /// The earlier finding of the same bug, or else this one, brought over from the folder `dir`.
     fn representative(&mut self, finding: &Finding, of: &Identity, dir: &Path) -> Result<Finding> {
-        let peers: Vec<_> =
+        let mut peers: Vec<_> =
             self.distinct.iter().filter(|kept| kept.origin == finding.origin).collect();
-        let same = match peers.iter().position(|kept| kept.bug.id == finding.bug.id) {
-            None if !peers.is_empty() => self.recognise(&finding.under(dir), of, &peers)?,
-            same => same,
-        };
-        if let Some(same) = same {
+        if let Some(&same) = peers.iter().find(|kept| kept.bug.id == finding.bug.id) {
+            return Ok(same.clone());
+        }
+        peers.retain(|kept| !self.unreduced.contains(&kept.file));
+        if !peers.is_empty()
+            && let Some(same) = self.recognise(&finding.under(dir), of, &peers)?
+        {
             return Ok(peers[same].clone());
         }
         let mut kept = finding.clone();
@@ -88,6 +98,7 @@ impl Merger<'_> {
             kept.file = Store::free_case_file(&finding.bug.id, residents.chain(&self.distinct));
             self.copy_folder(&dir.join(&finding.file), &kept.file)?;
         }
+        self.unreduced.extend((!of.reduce).then(|| kept.file.clone()));
         self.distinct.push(kept.clone());
         Ok(kept)
     }
@@ -126,7 +137,7 @@ impl Merger<'_> {
         let spec = BackendSpec { plant: of.spec.plant.clone(), exec: of.spec.exec, ..own };
         let tester = self.session.rig(Setup { spec, flags: Vec::new() }).ok()?.tester;
         let config = &finding.configs[0];
-        let trusted = tester.backend().is_harmless(config) || settings.vouch_for(config);
+        let trusted = settings.trust(tester.backend(), config);
         let same = tester.backend().describe() == of.origin.compiler;
         (trusted && same).then_some(tester)
     }

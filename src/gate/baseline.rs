@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::finding::{Finding, Origin};
-use crate::input::Problem;
+use crate::problem::Problem;
 use crate::session::Session;
 use crate::store::{self, evidence};
 use crate::survey::{Casebook, FailingFunction, Role, Standing, Survey};
@@ -17,7 +17,7 @@ use crate::survey::{Casebook, FailingFunction, Role, Standing, Survey};
 /// A baseline, after its cases were replayed.
 #[derive(Default)]
 pub struct Replayed {
-    /// The bugs whose cases still fail. Only these excuse anything, so that the record of a fixed
+    /// The bugs whose cases still show them. Only these excuse anything, so that the record of a fixed
     /// bug cannot hide a new one in the same place.
     pub known: Casebook,
     pub fixed: Vec<Fixed>,
@@ -26,7 +26,7 @@ pub struct Replayed {
     pub problems: Vec<Problem>,
 }
 
-/// A known bug whose case now passes.
+/// A known bug that its case no longer shows.
 #[derive(serde::Serialize)]
 pub struct Fixed {
     pub id: String,
@@ -36,7 +36,10 @@ pub struct Fixed {
 
 /// Replays those of the baseline's cases that are about one of `origins`.
 pub fn replay(session: &Session, root: &Path, origins: &[Origin]) -> Result<Replayed> {
-    if !root.exists() || store::check_format(root)? && !holds_cases(root) {
+    if root.is_dir() {
+        store::check_format(root)?;
+    }
+    if !root.exists() || !holds_cases(root) {
         return Ok(Replayed::default());
     }
     let survey = Survey::take(session, &[root.to_owned()], Role::Baseline(origins))?;
@@ -47,7 +50,16 @@ pub fn replay(session: &Session, root: &Path, origins: &[Origin]) -> Result<Repl
         let file = &functions[0].file;
         let own: Vec<_> =
             std::iter::from_fn(|| failing.next_if(|one| one.file.path == *file)).collect();
+        let shows = |finding: &Finding| {
+            own.iter().flat_map(|one| &one.failures).any(|it| it.symptom.is_like(&finding.symptom))
+        };
         match (own.first(), read_finding(file)?) {
+            // The case's own header may not say that it is about another compiler.
+            (_, Some(finding)) if !origins.iter().any(|it| it.is_like(&finding.origin)) => {}
+            (Some(_), Some(finding)) if !shows(&finding) => {
+                replayed.fixed.push(Fixed { id: finding.bug.id, file: file.clone() });
+                replayed.failing.extend(own);
+            }
             (Some(first), Some(finding)) if finding.bug.is_harmless(&first.rig.tester) => {
                 let origin = Origin::of(&first.rig.tester);
                 replayed.known.findings.push(Finding {
@@ -93,11 +105,6 @@ fn read_finding(case_file: &Path) -> Result<Option<Finding>> {
 /// Adds the new findings, and removes the fixed ones that an earlier `--accept` added.
 pub fn accept(root: &Path, new: &[Finding], fixed: &[Fixed]) -> Result<()> {
     store::mark_format(root)?;
-    for Fixed { file, .. } in fixed {
-        if fs::remove_file(file.with_extension("json")).is_ok() {
-            fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display()))?;
-        }
-    }
     for finding in new {
         let stem =
             format!("{}-{}-{}", finding.origin.backend, finding.origin.target, finding.bug.id);
@@ -113,6 +120,12 @@ pub fn accept(root: &Path, new: &[Finding], fixed: &[Fixed]) -> Result<()> {
         let json = serde_json::to_string_pretty(&stored)? + "\n";
         store::write_whole(&path.with_extension("json"), json.as_bytes())?;
         store::write_whole(&path, text.as_bytes())?;
+    }
+    // These go last, since a fixed bug's case may be the one that shows a new bug.
+    for Fixed { file, .. } in fixed {
+        if fs::remove_file(file.with_extension("json")).is_ok() {
+            fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display()))?;
+        }
     }
     Ok(())
 }

@@ -41,7 +41,7 @@ pub fn judge(
     corpus.problems.extend(problems);
     let known_count = casebook.findings.len();
     casebook.explain(session, &failing, Some(store.root()))?;
-    casebook.explain(session, &corpus.failing, Some(store.root()))?;
+    corpus.acquit(&casebook.explain(session, &corpus.failing, Some(store.root()))?);
 
     let excused = casebook.about(&origin).map(|finding| finding.bug.clone()).collect();
     let plan = Plan { gate: Some(excused), ..plan };

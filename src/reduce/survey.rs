@@ -1,7 +1,7 @@
 //! What the passes know of the case that they propose edits for.
 
 use phidiff_ir::{BlockId, Body, Case, Constant, FuncId, Inst, Lane, SecondaryMap, Target, Value};
-use phidiff_oracle::{Coverage, Interpreter, LaneValue, Object, RunValue, Site};
+use phidiff_oracle::{Coverage, Interpreter, RunValue, Site};
 
 /// A candidate may take this many times the steps of its base, and a few more.
 const STEP_ALLOWANCE: (u64, u64) = (2, 500);
@@ -28,11 +28,8 @@ impl<'a> Survey<'a> {
         interpreter.set_noise(self.case.noise);
         let map = interpreter.map().clone();
         let run = interpreter.run_watched(self.case.calls.first()?, |function, value, lanes| {
-            let on_stack = |lane: &LaneValue| {
-                matches!(lane, LaneValue::Address { object: Object::Stack(_), .. })
-            };
             let slot = &mut self.values[function][value];
-            if slot.is_none() && !lanes.iter().any(on_stack) {
+            if slot.is_none() && RunValue::has_constant(lanes) {
                 let body = module.functions[function].body.as_ref();
                 *slot = body.map(|body| {
                     RunValue { ty: body.ty(value), lanes: (&*lanes).into() }.to_constant(&map)

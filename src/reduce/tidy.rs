@@ -188,11 +188,7 @@ fn drop_blocks(body: &mut Body, keeps: impl Fn(BlockId) -> bool) {
     for (id, block) in std::mem::take(&mut body.blocks).into_iter().filter(|(id, _)| keeps(*id)) {
         renumbered[id] = body.blocks.push(block);
     }
-    for block in body.blocks.values_mut() {
-        let incoming = block.phis.iter_mut().flat_map(|phi| &mut phi.incoming);
-        let labels = incoming.map(|(block, _)| block).chain(block.terminator.targets_mut());
-        labels.for_each(|label| *label = renumbered[*label]);
-    }
+    body.blocks.values_mut().for_each(|block| block.relabel(|label| renumbered[label]));
 }
 
 /// Drops those of the parameters at `positions` that are unused, with their arguments.

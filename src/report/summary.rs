@@ -136,7 +136,8 @@ impl Summary {
                 100.0 * tally.executed_share()
             )
         };
-        let saved = format!(" (see {})", self.root.join("incidents").display());
+        let incidents = Some(self.root.join("incidents")).filter(|folder| folder.exists());
+        let saved = incidents.map(|it| format!(" (see {})", it.display())).unwrap_or_default();
         text += &shortfall(&tally.unsupported, "unsupported");
         text += &shortfall(&tally.executor_faults, &format!("lost to the executor{saved}"));
         text + &shortfall(&tally.errors, &format!("lost to an error{saved}"))

@@ -23,7 +23,10 @@ pub fn takes_colour(stream: &impl IsTerminal) -> bool {
 }
 
 pub fn finding(finding: &Finding, colour: bool) -> String {
-    let text = std::fs::read_to_string(&finding.file).unwrap_or_default();
+    // `reduce` may have written the case to a pipe or a terminal, which cannot be read back.
+    let is_plain = finding.file.symlink_metadata().is_ok_and(|file| file.is_file());
+    let text = is_plain.then(|| std::fs::read_to_string(&finding.file).ok());
+    let text = text.flatten().unwrap_or_default();
     let text = text.trim_end();
     let mut notes = Vec::from_iter(program(text));
     notes.push(format!("fails with {}", config_list(&finding.configs)));

@@ -24,12 +24,15 @@ pub struct Casebook {
 impl Casebook {
     /// Counts each failing function as a hit of its bugs. New bugs are saved below `out`; without
     /// that, their findings name the user's file.
+    ///
+    /// Returns the survey's indices of the functions that show no bug after all.
     pub fn explain(
         &mut self,
         session: &Session,
         failing: &[FailingFunction],
         out: Option<&Path>,
-    ) -> Result<()> {
+    ) -> Result<Vec<usize>> {
+        let mut acquitted = Vec::new();
         for group in failing.chunk_by(|a, b| a.rig == b.rig) {
             let rig = &group[0].rig;
             let origin = Origin::of(&rig.tester);
@@ -43,10 +46,12 @@ impl Casebook {
             let effort = Effort { reduce: true, stop: session.worker.stop() };
             let mut clerk = Clerk { findings: &mut self.findings, group, out };
             let hits = ledger::settle(rig, suspects.collect(), &mut known, effort, &mut clerk)?;
+            let without_hits = group.iter().zip(&hits).filter(|(_, hits)| hits.is_empty());
+            acquitted.extend(without_hits.map(|(failing, _)| failing.index));
             let mut findings: Vec<_> = self.about(&origin).collect();
             hits.into_iter().flatten().for_each(|bug| findings[bug].hits += 1);
         }
-        Ok(())
+        Ok(acquitted)
     }
 
     pub fn about(&mut self, origin: &Origin) -> impl Iterator<Item = &mut Finding> {
@@ -73,10 +78,19 @@ impl Witness for Clerk<'_> {
         let (file, whole) = (&failing.file.path, &failing.file.parsed.case);
         let new = Finding::new(&failing.rig.tester, &diagnosis, file.clone(), failing.index as u64);
         let reduced = Finding { hits: 0, ..new };
-        let mut finding =
-            Finding { instructions: whole.module.instruction_count(), ..reduced.clone() };
+        let header = failing.file.choice()?;
+        let Origin { backend, target, .. } = reduced.origin;
+        let names_setup = (header.backend, header.target) == (Some(backend), Some(target))
+            && header.flags.contains(&reduced.configs[0]);
+        let mut finding = Finding {
+            instructions: whole.module.instruction_count(),
+            needs_origin: !names_setup,
+            needs_flags: reduced.needs_flags || !names_setup,
+            ..reduced.clone()
+        };
         // Replaying a finding should not leave a copy of it behind.
-        let is_minimal = failing.has_stated_calls
+        let is_minimal = names_setup
+            && failing.has_stated_calls
             && whole.calls.len() == 1
             && finding.instructions <= reduced.instructions;
         if let Some(out) = self.out

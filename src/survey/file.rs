@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 use super::{Examined, FailingFunction, Role, Standing, Survey};
 use crate::finding::Origin;
-use crate::input::{CaseFile, Problem};
+use crate::input::CaseFile;
+use crate::problem::Problem;
 use crate::session::{Rig, Session};
 use crate::tester::{Failure, Outcome, Reach, Subject};
 
@@ -51,11 +52,9 @@ fn rig(session: &Session, file: &CaseFile, role: Role) -> Result<Option<Rig>, Pr
         setup = session.settings.resolve_as(origin, &header);
     }
     let rig = session.rig(setup).map_err(Problem::general)?;
-    let is_trusted =
-        |flags: &str| rig.tester.backend().is_harmless(flags) || session.settings.vouch_for(flags);
     let mut used =
         file.parsed.header.flags.iter().filter(|flags| rig.configs.contains(&flags.value));
-    match used.find(|flags| !is_trusted(&flags.value)) {
+    match used.find(|flags| !session.settings.trust(rig.tester.backend(), &flags.value)) {
         Some(flags) => Err(file.problem_at(
             &flags.span,
             "these are not all known code-generation options; if you trust them, pass them with --flags",
@@ -74,11 +73,7 @@ fn skipped(file: &CaseFile) -> Survey {
             survey.functions.push(Examined::unsupported(file, name, line, diagnostic.to_string()));
         }
     }
-    let skipped = file.parsed.skipped.iter().chain(&file.parsed.skipped_globals);
-    let invalid = skipped.filter(|skipped| skipped.diagnostic.problem == Fault::Invalid);
-    survey.problems = invalid.map(|skipped| file.problem(&skipped.diagnostic)).collect();
-    survey.problems.sort_by_key(Problem::line);
-    survey.problems.dedup();
+    survey.problems = file.invalid_parts();
     survey
 }
 

@@ -14,7 +14,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::finding::Origin;
-use crate::input::{self, CaseFile, Problem};
+use crate::input::{self, CaseFile};
+use crate::problem::Problem;
 use crate::report::count;
 use crate::session::{Rig, Session};
 use crate::tester::Failure;
@@ -108,6 +109,16 @@ impl Survey {
             if !self.origins.contains(&origin) {
                 self.origins.push(origin);
             }
+        }
+    }
+
+    /// Withdraws the failures of functions on which the compiler only seemed to hang. The code
+    /// that it would have made was not run.
+    pub fn acquit(&mut self, functions: &[usize]) {
+        for &index in functions {
+            let function = &mut self.functions[index];
+            (function.failed, function.status) = (false, Standing::Inconclusive);
+            function.reason = Some("the compiler was slow, and was given up on".to_owned());
         }
     }
 

@@ -10,7 +10,7 @@ use phidiff_ir::{
     Initializer, Inst, IntPredicate, Lane, Linkage, MemoryType, Module, Op, Scalar, Signature,
     Symbol, Target, Terminator, Type, Value, verify,
 };
-use phidiff_oracle::{Interpreter, LaneValue, Object, Reference, RunValue, harness_can_pass};
+use phidiff_oracle::{Interpreter, Reference, RunValue, harness_can_pass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::traits::{Construct, Trait};
@@ -79,9 +79,7 @@ fn record(case: &Case, reference: &Reference, tapes: &mut Tapes) -> Option<()> {
     let mut recorded = 0;
     // A call that is inconclusive, as one that shows a crash may be, leaves the tapes short.
     _ = interpreter.run_watched(call, |function, value, lanes| {
-        let on_stack =
-            |lane: &LaneValue| matches!(lane, LaneValue::Address { object: Object::Stack(_), .. });
-        if lanes.iter().any(on_stack) {
+        if !RunValue::has_constant(lanes) {
             tapes.remove(&(function, value));
         } else if let Some(tape) =
             tapes.get_mut(&(function, value)).filter(|_| recorded < MAX_RECORDED)

@@ -123,6 +123,16 @@ fn merged_shards_equal_the_unsharded_campaign() {
 }
 
 #[test]
+fn an_unreduced_finding_swallows_no_other_in_a_merge() {
+    let sandbox = Sandbox::new();
+    let reduced = sandbox.run(&planted("--cases 100 --shard 1/2 --out reduced")).exits(1).json();
+    sandbox.run(&planted("--cases 100 --shard 0/2 --no-reduce --out raw")).exits(1);
+    let merged = sandbox.run("merge raw reduced --out all --json").exits(1).json();
+    let ids = field(&merged["findings"], "id");
+    assert!(field(&reduced["findings"], "id").iter().all(|id| ids.contains(id)), "{merged}");
+}
+
+#[test]
 fn a_campaign_that_compares_nothing_does_not_pass() {
     Sandbox::new().run("fuzz --cases 0").exits(2).says("nothing was compared");
 }

@@ -110,3 +110,10 @@ fn a_known_bug_in_a_pass_does_not_hide_a_broken_rule_in_it() {
     sandbox.run(&gate(known, &format!("--plant {known} --accept"))).exits(0);
     sandbox.run(&gate(new, &format!("--plant {known},{new}"))).exits(1).says("1 new, 1 known");
 }
+
+#[test]
+fn an_empty_folder_is_an_empty_baseline() {
+    let sandbox = Sandbox::new();
+    sandbox.write("known/.gitkeep", "");
+    sandbox.run(&format!("{GATE} --plant {FREQUENT_FAULT} --accept")).exits(0).says("1 new");
+}

@@ -81,6 +81,28 @@ fn a_crash_spares_the_rest_of_its_batch() {
 }
 
 #[test]
+fn a_missing_object_is_one_programs_crash() {
+    let sandbox = with_llc("case $text in *1234*) exit 0;; esac");
+    let summary = sandbox.run("check three.ll --llc ./llc --flags=-O0 --json").exits(1).json();
+    assert_eq!(field(&summary["findings"], "kind"), ["crash"]);
+    assert_eq!(field(&summary["results"], "failed"), ["false", "true", "false"]);
+}
+
+#[test]
+fn a_store_may_go_only_with_its_internal_global() {
+    let case = "@n = internal global i32 0
+        define void @f(i32 %x) {
+          store i32 %x, i32* @n
+          ret void
+        }";
+    for (deleted, status) in [("@n", 2), ("store", 1)] {
+        let sandbox = with_llc(&format!(r#"text=$(printf '%s\n' "$text" | sed '/{deleted}/d')"#));
+        sandbox.write("n.ll", case);
+        sandbox.run("check n.ll --llc ./llc --flags=-O0").exits(status);
+    }
+}
+
+#[test]
 fn a_crash_on_an_unused_global_is_reduced() {
     let sandbox = with_llc("case $text in *4321*) kill -SEGV $$;; esac");
     let case = "; call: @f(i32 1)
@@ -111,6 +133,7 @@ fn a_pause_in_a_pass_that_also_hangs_is_no_finding() {
     let summary = sandbox.run("check a.ll b.ll --llc ./llc --flags=-O0 -j1 --json").exits(1).json();
     assert_eq!(field(&summary["findings"], "kind"), ["hang"]);
     assert!(sandbox.read(&field(&summary["findings"], "file")[0]).contains("udiv"));
+    assert_eq!(field(&summary["results"], "failed"), ["true", "false"]);
 }
 
 #[test]
@@ -171,6 +194,8 @@ fn a_missing_or_old_llc_and_a_wrong_flag_are_errors() {
     sandbox.run("check three.ll --llc ./llc --flags=-no-such-flag").exits(2).says("-no-such-flag");
     sandbox.write("stranger.ll", format!("; backend: llvm\n; flags: -o=stolen\n{THREE_FUNCTIONS}"));
     sandbox.run("check stranger.ll").exits(2).says("-o=stolen");
+    sandbox.write("soft.ll", format!("; flags: -mattr=+soft-float\n{THREE_FUNCTIONS}"));
+    sandbox.run("check soft.ll --backend llvm").exits(2).says("--flags");
     let mut shell = Command::new("sh");
     let script = r#"printf '#!/bin/sh\necho LLVM version 11.0.1\n' > llc"#;
     assert!(shell.args(["-c", script]).current_dir(sandbox.path("")).status().unwrap().success());
@@ -191,4 +216,46 @@ fn any_command_can_be_the_compiler() {
         sandbox.write("phidiff.toml", settings);
         sandbox.run("check three.ll").exits(status);
     }
+}
+
+#[test]
+fn a_changed_script_starts_another_campaign() {
+    let sandbox = with_llc("");
+    let settings = r#"
+        backend = "command"
+        [command]
+        args = ["sh", "llc", "-O0", "-mtriple=x86_64", "-filetype=obj", "-data-sections", "-o", "{output}"]
+        features = []
+        llvm-version = 14"#;
+    sandbox.write("phidiff.toml", settings);
+    let line = "fuzz --cases 4 --no-reduce";
+    sandbox.run(line).exits(0);
+    sandbox.run(line).exits(0).says("resuming");
+    sandbox.write("llc", with_llc(MISCOMPILE).read("llc").replace(" = add ", " = xor "));
+    sandbox.run(line).exits(1);
+}
+
+const SUM: &str = "; call: @f(i32 1)\ndefine i32 @f(i32 %x) { %y = add i32 %x, 1 ret i32 %y }";
+
+#[test]
+fn a_minimal_file_without_a_header_replays_on_the_same_compiler() {
+    let sandbox = with_llc(MISCOMPILE);
+    sandbox.write("sum.ll", SUM);
+    let found = sandbox.run("check sum.ll --llc ./llc --target aarch64 --json").exits(1).json();
+    let replay = &field(&found["findings"], "replay")[0];
+    let again = sandbox.run(&format!("{} --json", &replay["phidiff ".len()..])).exits(1).json();
+    assert_eq!(field(&again["findings"], "target"), ["aarch64"]);
+}
+
+#[test]
+fn a_known_bug_whose_case_now_fails_otherwise_is_fixed() {
+    let sandbox = with_llc(MISCOMPILE);
+    sandbox.write("sum.ll", SUM);
+    let gate = "gate sum.ll --llc ./llc --flags=-O2 --baseline known --cases 0";
+    sandbox.run(&format!("{gate} --accept")).exits(0);
+    let crashing = with_llc("case $text in *' = add '*) kill -SEGV $$;; esac");
+    let copied = Command::new("cp").args([crashing.path("llc"), sandbox.path("llc")]).status();
+    assert!(copied.unwrap().success());
+    sandbox.run(&format!("{gate} --accept")).exits(0).says("1 new, 0 known, 1 fixed");
+    sandbox.run(gate).exits(0).says("0 new, 1 known, 0 fixed");
 }

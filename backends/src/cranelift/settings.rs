@@ -75,7 +75,7 @@ pub fn default_configs(target: Target, exec: ExecKind) -> Vec<String> {
     let extensions = match target {
         Target::Aarch64 => " has_lse",
         Target::Riscv64 => " has_zca has_zcd",
-        _ if exec == ExecKind::Native && has_avx2() => {
+        _ if exec == ExecKind::Native && crate::host::has_avx2() => {
             " sse42 has_popcnt has_avx has_avx2 has_fma has_bmi1 has_bmi2 has_lzcnt"
         }
         _ => " sse42 has_popcnt",
@@ -86,14 +86,6 @@ pub fn default_configs(target: Target, exec: ExecKind) -> Vec<String> {
         format!("opt_level=speed{extensions}"),
         "opt_level=speed_and_size regalloc_algorithm=single_pass".to_owned(),
     ]
-}
-
-fn has_avx2() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return std::arch::is_x86_feature_detected!("avx2")
-        && std::arch::is_x86_feature_detected!("bmi2");
-    #[cfg(not(target_arch = "x86_64"))]
-    false
 }
 
 /// A configuration after the settings that its target needs, split into shared ones and the ISA's.

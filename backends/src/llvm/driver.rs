@@ -12,12 +12,13 @@ use super::reproducer::c_can_call;
 /// The bit just above each narrow width is set, since that is the one that a wrong shift lets in.
 const JUNK: u64 = 0x5ca1_ab1f_dead_bfef;
 
-/// `None` if C cannot stand in for one of the case's outside functions.
+/// `None` if C cannot stand in for one of the case's outside functions, or no call returns.
 pub fn write(reference: &Reference) -> Option<String> {
     let (module, target) = (&reference.case.module, reference.target);
     // After a trap there is nothing left to compare with.
     let calls = reference.conclusive().filter(|(_, _, run)| run.outcome.memory.is_some());
     let driver = Driver { reference, calls: calls.map(|(_, call, run)| (call, run)).collect() };
+    driver.calls.first()?;
     let mut text = format!("{}\n", include_str!("driver.c"));
     for (id, function) in &module.functions {
         if c_can_call(target, &function.signature) {
@@ -161,7 +162,11 @@ impl Driver<'_> {
             (Type::FLOAT, [lane]) => format!("FLOAT({:#x})", bits(lane)),
             (Type::DOUBLE, [lane]) => format!("DOUBLE({:#x})", bits(lane)),
             (_, [lane]) => {
-                let (bits, defined) = self.extend(param, bits(lane));
+                let (bits, mut defined) = self.extend(param, bits(lane));
+                // AAPCS64 has the caller extend a plain `i1` to a byte.
+                if self.reference.target == Target::Aarch64 && param.ty == Type::I1 {
+                    defined |= low_bits(8);
+                }
                 format!("{:#x}", bits | JUNK & !defined)
             }
             _ => {
@@ -193,6 +198,10 @@ impl Driver<'_> {
         expected: &RunValue,
         param: &Param,
     ) -> String {
+        if let [LaneValue::Address { object: Object::Function(_), .. }] = expected.lanes[..] {
+            let address = self.value(param, expected.lanes.to_vec());
+            return format!("    check(\"{what}\", {variable}, {address}, -1);\n");
+        }
         let lanes = expected.lanes.iter().enumerate().filter(|(_, lane)| lane.is_compared());
         let checks = lanes.map(|(index, lane)| {
             let size = 16 / expected.lanes.len();

@@ -7,6 +7,8 @@ use phidiff_ir::Target;
 use phidiff_oracle::ExecKind;
 use regex::Regex;
 
+use crate::host;
+
 /// Options that choose among ways to generate code. None names a file or a plug-in, and none changes
 /// what a program means or how it is called.
 static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
@@ -24,8 +26,13 @@ static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"^--?(?:{})(?:=[\w+,.-]*)?$", names.join("|"))).expect("valid")
 });
 
+/// The processor features whose change moves floats or vectors out of their registers.
+static MOVES_ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[=,](?:\+?soft-float|-(?:sse2?|x87|fp-armv8|neon))(?:,|$)").expect("valid")
+});
+
 pub fn is_harmless(config: &str) -> bool {
-    config.split_whitespace().all(|flag| HARMLESS.is_match(flag))
+    config.split_whitespace().all(|flag| HARMLESS.is_match(flag) && !MOVES_ARGUMENTS.is_match(flag))
 }
 
 pub fn triple(target: Target) -> &'static str {
@@ -55,22 +62,13 @@ pub fn default_configs(target: Target, version: u32, exec: ExecKind) -> Vec<Stri
 }
 
 /// Configurations for the instructions that this processor has and the emulator lacks.
-#[cfg(target_arch = "x86_64")]
 fn native_extensions() -> impl Iterator<Item = &'static str> {
-    use std::arch::is_x86_feature_detected as has;
-    let avx2 = has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt");
-    let avx512 = has!("avx512vl") && has!("avx512bw") && has!("avx512dq") && has!("avx512cd");
     [
-        avx2.then_some("-O2 -mattr=+avx2,+fma,+bmi,+bmi2,+lzcnt,+popcnt"),
-        avx512.then_some("-O2 -mattr=+avx512vl,+avx512bw,+avx512dq,+avx512cd"),
+        host::has_avx2().then_some("-O2 -mattr=+avx2,+fma,+bmi,+bmi2,+lzcnt,+popcnt"),
+        host::has_avx512().then_some("-O2 -mattr=+avx512vl,+avx512bw,+avx512dq,+avx512cd"),
     ]
     .into_iter()
     .flatten()
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn native_extensions() -> impl Iterator<Item = &'static str> {
-    std::iter::empty()
 }
 
 /// A configuration with the options that its target needs.

@@ -8,7 +8,7 @@ mod locate;
 mod patience;
 mod reproducer;
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
 
 use phidiff_ir::{Case, FeatureSet, NEWEST_LLVM, Target};
@@ -113,8 +113,8 @@ impl Backend for Llvm {
         Ok(outside::has_failed(&results[0], CompileFailureKind::Hang))
     }
 
-    fn executable(&self) -> Option<&Path> {
-        Some(&self.llc.path)
+    fn files(&self) -> Vec<PathBuf> {
+        outside::with_libraries(&self.llc.path)
     }
 
     fn is_harmless(&self, config: &str) -> bool {

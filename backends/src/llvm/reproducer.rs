@@ -10,7 +10,8 @@ use super::{driver, flags::triple, module_flags};
 use crate::Attachment;
 
 /// Names that the driver or the C library needs for itself.
-const RESERVED: [&str; 3] = ["main", "write", "_start"];
+const RESERVED: &str = "main write _start say hex bits check check_nan wrong outside_calls memory \
+    initial first_byte system_call";
 
 /// `llc` is the command with its options, and `llvm` its major version.
 pub fn files(case: &Case, target: Target, llc: &str, llvm: u32) -> Vec<Attachment> {
@@ -30,7 +31,7 @@ pub fn files(case: &Case, target: Target, llc: &str, llvm: u32) -> Vec<Attachmen
         script += "$LLC repro.ll -o repro.o || exit 1\n";
         script += &link_and_run(target, if has_globals { " -Wl,-T,globals.ld" } else { "" }, llvm);
     } else if target.runs() {
-        script += "echo 'C cannot stand in for the outside functions here, so nothing was run.'\n";
+        script += "echo 'C cannot make and check these calls, so nothing was run.'\n";
         script += "status=${status:-2}\n";
     }
     files.push(("repro.sh", script + "exit ${status:-0}\n"));
@@ -44,7 +45,7 @@ fn linkable(case: &Case, target: Target) -> Case {
     let is_plain = |name: &str| {
         !name.starts_with(|c: char| c.is_ascii_digit() || c == '.')
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c))
-            && !RESERVED.contains(&name)
+            && RESERVED.split(' ').all(|reserved| reserved != name)
     };
     let (globals, functions) =
         (case.module.globals.values_mut(), case.module.functions.values_mut());

@@ -92,9 +92,12 @@ pub fn read(finished: &Finished) -> Complaint {
     failure(CompileFailureKind::Crash, pass, &signature, 0)
 }
 
-/// A crash without a message may be the work of an earlier function that spoilt memory.
+/// A crash without a message may be the work of an earlier function that spoilt memory. The
+/// message may be an earlier function's too, if it is one of the errors that LLVM goes on after.
 pub fn is_deliberate(finished: &Finished) -> bool {
-    matches!(finished.ending, Ending::Exited(_)) && MESSAGE.is_match(&finished.messages)
+    let messages = &finished.messages;
+    let went_on = messages.contains("error: ") && RUNNING.is_match(messages);
+    matches!(finished.ending, Ending::Exited(_)) && MESSAGE.is_match(messages) && !went_on
 }
 
 fn first_group<'text>(pattern: &Regex, text: &'text str) -> Option<&'text str> {

@@ -1,19 +1,21 @@
 //! What compilers in another process share: batches, and isolating the program that breaks one.
 
 mod complaint;
+mod libraries;
 pub mod process;
 mod text;
 mod troublemakers;
 
 use phidiff_ir::{FeatureSet, Module, Target};
-use phidiff_oracle::{Code, is_library_function};
+use phidiff_oracle::{BadObject, Code, is_library_function};
 
 use self::complaint::Complaint;
 pub use self::complaint::{is_deliberate, running_pass};
+pub use self::libraries::with_libraries;
 use self::process::Finished;
 use self::text::File;
 pub use self::text::Text;
-use crate::{BackendError, CompileFailureKind, Compiled, Program};
+use crate::{BackendError, CompileFailure, CompileFailureKind, Compiled, Program};
 
 /// A compiler, in one configuration, that turns IR text into an ELF object.
 pub trait Outside {
@@ -83,10 +85,20 @@ pub fn compile(
 pub fn ensure_works(compiler: &impl Outside) -> Result<(), BackendError> {
     let finished = compiler.run("", Size { programs: 1, ..Size::default() })?;
     if finished.succeeded() {
-        return Ok(());
+        return read_object(compiler, &finished).map(drop).map_err(unusable);
     }
     let said: Vec<_> = finished.messages.lines().take(4).collect();
     Err(BackendError(format!("the compiler fails even on an empty file: {}", said.join(" "))))
+}
+
+/// `None` for a target that is not run.
+fn read_object(compiler: &impl Outside, finished: &Finished) -> Result<Option<Code>, BadObject> {
+    let target = compiler.target();
+    target.runs().then(|| Code::from_elf(&finished.output, target)).transpose()
+}
+
+fn unusable(error: BadObject) -> BackendError {
+    BackendError(format!("the compiler's output: {error}"))
 }
 
 struct Batch<'a, C> {
@@ -118,7 +130,22 @@ impl<'a, C: Outside> Batch<'a, C> {
             let text = Text::new(&modules, file, self.compiler.dialect());
             let finished = self.compiler.run(&text.contents, Size::of(&modules))?;
             if finished.succeeded() {
-                self.accept(&text, &group, &finished)?;
+                match read_object(self.compiler, &finished) {
+                    Ok(whole) => self.accept(&text, &group, &finished, whole),
+                    Err(BadObject::Unreadable(_)) if group.len() > 1 => {
+                        groups.extend(halves(&group))
+                    }
+                    Err(BadObject::Unreadable(error)) => {
+                        ensure_works(self.compiler)?;
+                        self.results[group[0]] = Some(Compiled::Failed(CompileFailure {
+                            kind: CompileFailureKind::Crash,
+                            pass: None,
+                            signature: "the compiler's output is no readable object".to_owned(),
+                            output: error.to_string(),
+                        }));
+                    }
+                    Err(error) => return Err(unusable(error)),
+                }
                 continue;
             }
             if file.is_some() && matches!(complaint::read(&finished), Complaint::Unreadable(_)) {
@@ -138,7 +165,7 @@ impl<'a, C: Outside> Batch<'a, C> {
                         groups.push(vec![group[position]]);
                     }
                 }
-                None => groups.extend(group.chunks(group.len().div_ceil(2)).map(Vec::from)),
+                None => groups.extend(halves(&group)),
             }
         }
         Ok(())
@@ -149,16 +176,8 @@ impl<'a, C: Outside> Batch<'a, C> {
         self.results[index] = Some(rejection(finished));
     }
 
-    fn accept(
-        &mut self,
-        text: &Text,
-        group: &[usize],
-        finished: &Finished,
-    ) -> Result<(), BackendError> {
+    fn accept(&mut self, text: &Text, group: &[usize], finished: &Finished, whole: Option<Code>) {
         let target = self.compiler.target();
-        let whole = target.runs().then(|| Code::from_elf(&finished.output, target)).transpose();
-        let whole =
-            whole.map_err(|error| BackendError(format!("the compiler's output: {error}")))?;
         for (position, index) in group.iter().enumerate() {
             let functions: Vec<_> = text.functions(position).collect();
             let excuse = self.compiler.passed_over(&finished.messages, &functions);
@@ -168,7 +187,6 @@ impl<'a, C: Outside> Batch<'a, C> {
                 (None, None) => Compiled::Verified,
             });
         }
-        Ok(())
     }
 }
 
@@ -181,6 +199,10 @@ fn runnable(code: Code, target: Target) -> Compiled {
         Some(name) => Compiled::Unsupported(format!("it calls {name}, which x86-32 lacks")),
         None => Compiled::Code { code, complaint: None },
     }
+}
+
+fn halves(group: &[usize]) -> impl Iterator<Item = Vec<usize>> {
+    group.chunks(group.len().div_ceil(2)).map(Vec::from)
 }
 
 fn take_any(group: &mut Vec<usize>) -> Option<Vec<usize>> {

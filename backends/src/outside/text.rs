@@ -44,7 +44,9 @@ impl<'a> Text<'a> {
     fn name(&self, index: usize, symbol: Symbol) -> String {
         let (module, prefix) = &self.parts[index];
         let is_own = self.file.is_some_and(|file| file.parsed.is_own(module, symbol));
-        format!("{}{}", if is_own { "" } else { prefix }, module.name(symbol))
+        let name = format!("{}{}", if is_own { "" } else { prefix }, module.name(symbol));
+        // LLVM drops this mark, which asks it not to mangle the rest.
+        name.trim_start_matches('\u{1}').to_owned()
     }
 
     /// What the text calls the functions that the program at `index` defines.

@@ -1,7 +1,7 @@
 //! Integer and floating arithmetic.
 
 use phidiff_ir::BinaryOp::{self, *};
-use phidiff_ir::{Constant, Flags, IntPredicate, Lane, Op, Scalar, Type, Value};
+use phidiff_ir::{Flags, IntPredicate, Op, Scalar, Type, Value};
 
 use super::{FAST_FLAGS, WRAP_FLAGS};
 use crate::builder::Builder;
@@ -118,18 +118,6 @@ impl Builder<'_> {
             }
         }
         self.confine(amount, width(ty) - 1)
-    }
-
-    /// A constant whose lanes come from `lane`, and are often all alike.
-    pub fn constant_lanes(
-        &mut self,
-        ty: Type,
-        mut lane: impl FnMut(&mut Self) -> u128,
-    ) -> Constant {
-        if ty.is_scalar() || self.choices.chance(ODDS.splat) {
-            return Constant::from_bits(ty, lane(self));
-        }
-        Constant { ty, lanes: (0..ty.lanes()).map(|_| Lane::Bits(lane(self))).collect() }
     }
 
     pub(super) fn divide(&mut self) -> Option<Value> {

@@ -2,7 +2,7 @@
 
 use phidiff_ir::{
     CastOp, Constant, Convention, Feature, Flags, FuncId, Function, Initializer, Linkage, Op,
-    Signature, Symbol, Type, Value,
+    Param, Signature, Symbol, Type, Value,
 };
 use phidiff_oracle::{harness_can_call, harness_can_pass};
 
@@ -15,7 +15,7 @@ use crate::odds::ODDS;
 impl Builder<'_> {
     /// Whether values of this type can cross a call inside the program.
     pub fn can_pass(&self, ty: Type) -> bool {
-        self.theme.has(Signature { params: vec![ty.into()], ..Signature::default() }.features())
+        self.theme.has(Param::from(ty).features())
     }
 
     /// Whether values of this type can cross between the program and the harness.

@@ -3,14 +3,10 @@
 use phidiff_ir::{BinaryOp, Feature, Flags, Initializer, Intrinsic, Op, Scalar, Type, Value};
 
 use crate::builder::Builder;
+use crate::facts::fills_bytes;
 use crate::numbers::width;
 use crate::objects::{Contents, POINTEE, Place};
 use crate::odds::ODDS;
-
-/// Whether values of this type can share memory with those of other types.
-pub fn fills_bytes(ty: Type) -> bool {
-    width(ty).is_multiple_of(8)
-}
 
 impl Builder<'_> {
     pub fn size_of(&self, ty: Type) -> u32 {

@@ -3,8 +3,8 @@
 use phidiff_ir::{BinaryOp, CastOp, Type, Value};
 use smallvec::SmallVec;
 
-use super::memory::fills_bytes;
 use crate::builder::Builder;
+use crate::facts::fills_bytes;
 use crate::numbers::width;
 use crate::objects::{Contents, Place};
 use crate::odds::ODDS;

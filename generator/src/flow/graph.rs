@@ -135,9 +135,7 @@ impl Builder<'_> {
         }
         let placed = order.iter().map(|block| {
             let mut block = std::mem::take(&mut blocks[*block]);
-            let sources =
-                block.phis.iter_mut().flat_map(|phi| &mut phi.incoming).map(|(from, _)| from);
-            sources.chain(block.terminator.targets_mut()).for_each(|id| *id = renamed[id.index()]);
+            block.relabel(|id| renamed[id.index()]);
             block
         });
         *blocks = placed.collect::<PrimaryMap<_, _>>();

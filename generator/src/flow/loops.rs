@@ -8,7 +8,7 @@ use phidiff_ir::{
 use super::branches::branch;
 use super::phis::Header;
 use crate::builder::Builder;
-use crate::numbers::width;
+use crate::facts::fills_bytes;
 use crate::objects::{List, POINTEE, Place};
 use crate::odds::ODDS;
 
@@ -53,7 +53,7 @@ impl Builder<'_> {
         self.advance(header);
     }
 
-    fn end_loop(&mut self, header: &Header, exit: BlockId, repeats: usize) {
+    pub(super) fn end_loop(&mut self, header: &Header, exit: BlockId, repeats: usize) {
         self.close_header(header);
         self.draft.graph.repeats = repeats;
         self.enter(exit);
@@ -127,8 +127,7 @@ impl Builder<'_> {
         let repeats = self.begin_repeats(trips)?;
         let count = self.choose_count(trips as u32);
         let ty = self.ty(count.start);
-        let cell =
-            (in_memory && width(ty).is_multiple_of(8)).then(|| self.result_slot(self.size_of(ty)));
+        let cell = (in_memory && fills_bytes(ty)).then(|| self.result_slot(self.size_of(ty)));
         let cell = cell.filter(|(cell, align)| self.store_to(*cell, count.start, *align).is_some());
         if cell.is_none() && !self.theme.has(Feature::Phis) {
             self.draft.graph.repeats = repeats;

@@ -176,9 +176,7 @@ impl Builder<'_> {
                 _ => self.fork(block, exit, Some(next)),
             }
         }
-        self.close_header(&header);
-        self.draft.graph.repeats = repeats;
-        self.enter(exit);
+        self.end_loop(&header, exit, repeats);
         Some(())
     }
 

@@ -14,7 +14,6 @@ pub struct Dominators {
 /// A reachable block, which dominates those whose `start` lies in its `start..end`.
 #[derive(Clone, Copy, Debug)]
 struct Node {
-    parent: Option<BlockId>,
     start: u32,
     end: u32,
 }
@@ -32,15 +31,9 @@ impl Dominators {
             let start = next_child[parents[number]];
             next_child[parents[number]] += sizes[number];
             next_child[number] = start + 1;
-            let parent = (number > 0).then(|| cfg.preorder[parents[number]]);
-            nodes[block.index()] = Some(Node { parent, start, end: start + sizes[number] });
+            nodes[block.index()] = Some(Node { start, end: start + sizes[number] });
         }
         Self { nodes }
-    }
-
-    /// The nearest strict dominator. The entry and unreachable blocks have none.
-    pub fn immediate(&self, block: BlockId) -> Option<BlockId> {
-        self.nodes[block.index()]?.parent
     }
 
     /// Whether every path from the entry to `block` passes `dominator`. So a block dominates

@@ -1,15 +1,14 @@
-//! The control-flow graph of a function, its dominators and its loops.
+//! The control-flow graph of a function, and its dominators.
 //!
 //! Every analysis is iterative and takes near-linear time, whatever the graph's shape.
 
 mod dominators;
-mod loops;
 #[cfg(test)]
 mod tests;
 
 use cranelift_entity::EntityRef;
 
-pub use self::{dominators::Dominators, loops::Loops};
+pub use self::dominators::Dominators;
 use crate::{BlockId, Body};
 
 /// The edges between blocks, and one depth-first search from the entry.

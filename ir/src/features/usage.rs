@@ -4,8 +4,8 @@ use super::Feature::{self, *};
 use super::FeatureSet;
 use crate::{
     BinaryOp, Block, BlockId, Body, Case, CastOp, Cfg, Constant, Convention, Dominators, Flags,
-    Function, Global, Initializer, Inst, Intrinsic, Lane, MemoryType, Module, Op, Ordering, Phi,
-    RmwOp, Scalar, Signature, Terminator, Type, Value,
+    Function, Global, Initializer, Inst, Intrinsic, Lane, MemoryType, Module, Op, Ordering, Param,
+    Phi, RmwOp, Scalar, Signature, Terminator, Type, Value,
 };
 
 fn when(condition: bool, feature: Feature) -> FeatureSet {
@@ -70,17 +70,20 @@ impl Function {
     }
 }
 
+impl Param {
+    pub fn features(&self) -> FeatureSet {
+        self.ty.features()
+            | when(is_mask(self.ty), MaskArguments)
+            | when(self.ty == Type::I1, BoolArguments)
+            | when(self.ty.is_pair(), Aggregates)
+            | when(self.extension.is_some(), Extensions)
+            | when(self.promises.is_some(), Promises)
+    }
+}
+
 impl Signature {
     pub fn features(&self) -> FeatureSet {
-        let params = self.params.iter().chain(&self.result).map(|param| {
-            param.ty.features()
-                | when(is_mask(param.ty), MaskArguments)
-                | when(param.ty == Type::I1, BoolArguments)
-                | when(param.ty.is_pair(), Aggregates)
-                | when(param.extension.is_some(), Extensions)
-                | when(param.promises.is_some(), Promises)
-        });
-        union(params)
+        union(self.params.iter().chain(&self.result).map(Param::features))
             | when(self.convention == Convention::Fast, Fastcc)
             | when(self.convention == Convention::Kernel, Kernels)
     }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 
+use super::types::fits_in_a_vector;
 use super::{
     Span,
     cursor::{Parse, Parser},
@@ -112,6 +113,11 @@ impl<'a> BodyParser<'_, 'a> {
             self.phi(name, span)?;
         } else {
             match self.instruction()? {
+                Meaning::Inst(_, _, Some(Type::Vector(element, lanes)))
+                    if !fits_in_a_vector(element, lanes.into()) =>
+                {
+                    return Err(self.parser.unsupported(start, "wide vector result of"));
+                }
                 Meaning::Inst(op, flags, Some(ty)) => {
                     let result = Some(self.define(name, ty, span)?);
                     self.block.insts.push(Inst { result, op, flags });
@@ -291,11 +297,7 @@ impl<'a> BodyParser<'_, 'a> {
         for (place, id) in self.text_order.iter().enumerate() {
             places[id.index()] = BlockId::new(place);
         }
-        for block in self.body.blocks.values_mut() {
-            let sources =
-                block.phis.iter_mut().flat_map(|phi| &mut phi.incoming).map(|it| &mut it.0);
-            sources.chain(block.terminator.targets_mut()).for_each(|id| *id = places[id.index()]);
-        }
+        self.body.blocks.values_mut().for_each(|block| block.relabel(|id| places[id.index()]));
         Ok(self.body)
     }
 }

@@ -18,6 +18,7 @@ impl Parser<'_> {
     pub fn constant_of(&mut self, ty: Type) -> Parse<Constant> {
         let starts_type = match self.peek() {
             "<" => self.peek_at(2) == "x",
+            "{" => is_type_word(self.peek_at(1)) && self.peek_at(2) == ",",
             word => is_type_word(word),
         };
         if starts_type || !self.in_header {

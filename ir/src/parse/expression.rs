@@ -5,6 +5,9 @@ use strum::VariantArray;
 use super::cursor::{Parse, Parser};
 use crate::{BinaryOp, CastOp, Constant, Lane, MemoryType, Scalar, Target, Type};
 
+/// Offsets that keep the address of any symbol within 32 bits.
+const NEAR: std::ops::Range<i64> = -(1 << 27)..1 << 27;
+
 impl Parser<'_> {
     pub fn expression(&mut self, ty: Type) -> Parse<Constant> {
         let (start, unknown) = (self.start(), self.expected(&format!("a value of type `{ty}`")));
@@ -28,8 +31,20 @@ impl Parser<'_> {
         } else {
             None
         };
+        let value = value.filter(|value| !self.may_wrap(value));
         let value = value.ok_or_else(|| self.unsupported(start, "constant expression"))?;
         self.check_type(start, ty, value.ty).map(|()| value)
+    }
+
+    /// Whether this is an `i64` address whose upper half depends on where the offset was added:
+    /// to a 32-bit pointer, or to the number.
+    fn may_wrap(&self, value: &Constant) -> bool {
+        let is_far =
+            |lane: &Lane| matches!(lane, Lane::Address { offset, .. } if !NEAR.contains(offset));
+        !self.in_header
+            && self.layout.is_none_or(|target| target.pointer_bits() == 32)
+            && value.ty.element() == Scalar::I64
+            && value.lanes.iter().any(is_far)
     }
 
     fn constant_cast(&mut self, op: CastOp) -> Parse<Option<Constant>> {
@@ -71,7 +86,7 @@ impl Parser<'_> {
         let Some(indices) = indices.into_iter().collect::<Option<Vec<_>>>() else {
             return Ok(None);
         };
-        let on = |target| offset(target, &ty, &indices);
+        let on = |target: Target| target.index_offset(&ty, &indices);
         if Target::VARIANTS.iter().any(|target| on(*target) != on(Target::X86_64)) {
             if self.layout.is_none() {
                 let message = "this offset depends on the target: name one in a `; target:` line";
@@ -102,25 +117,4 @@ fn moved(base: &Constant, step: i128) -> Option<Constant> {
         }
         _ => None,
     }
-}
-
-fn offset(target: Target, mut ty: &MemoryType, indices: &[i128]) -> Option<i128> {
-    let Some((first, rest)) = indices.split_first() else { return Some(0) };
-    let mut offset = first.wrapping_mul(target.size(ty).into());
-    for &index in rest {
-        let step = match ty {
-            MemoryType::Array(element, _) => {
-                ty = element;
-                index.wrapping_mul(target.size(ty).into())
-            }
-            MemoryType::Struct { fields, packed } => {
-                let field = usize::try_from(index).ok()?;
-                ty = fields.get(field)?;
-                target.field_ranges(fields, *packed).nth(field)?.start.into()
-            }
-            MemoryType::Value(_) => return None,
-        };
-        offset = offset.wrapping_add(step);
-    }
-    Some(offset)
 }

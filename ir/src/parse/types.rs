@@ -178,8 +178,7 @@ impl Parser<'_> {
             Shape::TypedPointer(_, space) => Type::Scalar(Scalar::Ptr(*space)).into(),
             Shape::Vector(element, lanes) => match self.nested(|it| it.as_memory(element))? {
                 MemoryType::Value(Type::Scalar(element)) if *lanes > 0 => {
-                    let bits = element.fixed_bits().unwrap_or(32);
-                    if *lanes > u64::from(MAX_VECTOR_BITS / bits) {
+                    if !fits_in_a_vector(element, *lanes) {
                         return Err(self.unsupported_at(span, "wide vector type"));
                     }
                     Type::Vector(element, *lanes as u16).into()
@@ -200,4 +199,8 @@ impl Parser<'_> {
             Shape::Unsupported => return Err(self.unsupported_at(span, "type")),
         })
     }
+}
+
+pub fn fits_in_a_vector(element: Scalar, lanes: u64) -> bool {
+    lanes <= u64::from(MAX_VECTOR_BITS / element.fixed_bits().unwrap_or(32))
 }

@@ -59,6 +59,6 @@ fn a_wrong_line_is_an_error() {
 
 #[test]
 fn a_call_that_needs_a_broken_global_names_the_globals_fault() {
-    let error = refusal(&case("ptr", "; call: @f(ptr @bad)\n@bad = global i8 256"));
-    assert!(error.message.contains("does not fit") && error.line == 2, "{error}");
+    let error = refusal(&case("ptr", "; call: @f(ptr @bad)\n@bad = global i8 1.5"));
+    assert!(error.message.contains("type `i8`") && error.line == 2, "{error}");
 }

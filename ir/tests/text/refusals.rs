@@ -31,6 +31,8 @@ fn what_is_outside_the_subset_is_unsupported() {
         ("%v = fdiv float 1.0, 2.0, !fpmath !0", "`!fpmath`"),
         ("fence syncscope(\"singlethread\") seq_cst", "`syncscope`"),
         ("store i64 mul (i64 ptrtoint (ptr @f to i64), i64 2), ptr %p", "constant expression"),
+        ("store i64 add (i64 ptrtoint (ptr @f to i64), i64 4294967296), ptr %p", "expression"),
+        ("%v = shufflevector <2 x i64> undef, <2 x i64> undef, <16 x i32> undef", "wide vector"),
     ];
     assert_refused(Problem::Unsupported, &rows);
 }

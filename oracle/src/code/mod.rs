@@ -1,6 +1,5 @@
 //! Relocatable machine code: what every back end produces and the loader takes.
 
-mod disassemble;
 mod from_elf;
 
 pub use object::elf;

@@ -5,7 +5,7 @@ use phidiff_ir::{EntityRef, FuncId, Scalar};
 use super::script::{Expected, Found, Miss, Step, Subject};
 use super::x87::X87;
 use super::{Cause, Fault, x86};
-use crate::address_space::{self, Exit, STACK};
+use crate::address_space::Exit;
 use crate::library::LIBRARY;
 use crate::loader::Image;
 use crate::targets::{Isa, Slot};
@@ -240,27 +240,8 @@ impl Scene<'_> {
             && x86::needs_alignment(&x86::decode(self.isa, self.image.instructions_at(pc), pc))
     }
 
-    /// Why this fault may be no fault of the compiler's.
-    fn excuse(&self, cause: Cause, page: u64, pc: u64) -> Option<String> {
-        let bytes = self.image.instructions_at(pc);
-        let overflowed = (STACK.start - (16 << 20)..STACK.start).contains(&page);
-        if overflowed && self.run.stack_bytes > address_space::size(&STACK) as u64 / 1024 {
-            return Some("the compiled code needs more stack than phidiff gives it".to_owned());
-        }
-        let is_beyond_executor = match cause {
-            Cause::Unfit => true,
-            _ if bytes.is_empty() || (self.isa.is_trap)(bytes) => false,
-            _ if self.isa.is_x86() => x86::excuses(&x86::decode(self.isa, bytes, pc), cause),
-            _ => cause == Cause::Instruction,
-        };
-        is_beyond_executor.then(|| {
-            let advice = if self.isa.is_x86() { "; try the other --exec" } else { "" };
-            format!("the executor cannot be trusted with {}{advice}", self.location(pc))
-        })
-    }
-
     /// Names the instruction or library function at `pc`.
-    fn location(&self, pc: u64) -> String {
+    pub(super) fn location(&self, pc: u64) -> String {
         if let Some(Exit::Library(index)) = Exit::at(pc)
             && let Some(routine) = LIBRARY.get(index)
         {
@@ -283,6 +264,9 @@ impl Scene<'_> {
 
     /// Describes the wrong byte or NaN at `address`.
     pub fn wrong_memory(&self, expected: &MemoryImage, actual: &[u8], address: u64) -> Verdict {
+        if let Some(reason) = self.excuse_memory(address) {
+            return Verdict::Withheld(reason);
+        }
         let actual = &actual[(address - GLOBALS_BASE) as usize..];
         let place = match self.reference.map.nearest(address) {
             Some((global, offset)) => {

@@ -19,6 +19,7 @@ mod player;
 mod registers;
 mod script;
 mod session;
+mod trust;
 mod x86;
 mod x87;
 
@@ -36,7 +37,7 @@ use self::script::{Miss, Step};
 use self::session::Session;
 use crate::loader::{Image, LoadError};
 use crate::targets::Isa;
-use crate::{Aspect, Code, Difference, Reference, Verdict};
+use crate::{Aspect, Code, Reference, Verdict};
 
 /// What executes machine code.
 #[derive(
@@ -162,7 +163,16 @@ impl Executor {
             ExecKind::Native => {
                 let native = self.engines.native(self.isa)?;
                 native.load(&image)?;
-                session.run(native, None)?
+                match session.run(native, None)? {
+                    // The processor is only timed, while the emulator counts.
+                    Verdict::Differs(timed) if timed.aspect == Aspect::Runaway => {
+                        match emulate(&mut session, self.engines.emulator(self.isa)?, &image)? {
+                            Verdict::Withheld(_) => Verdict::Differs(timed),
+                            counted => counted,
+                        }
+                    }
+                    verdict => verdict,
+                }
             }
         };
         let Verdict::Differs(difference) = verdict else { return Ok(verdict) };
@@ -184,9 +194,13 @@ impl Executor {
             engine.load(&image)?;
             session.run(engine, Some(difference.call))
         };
-        let is_refuted = is_checkable_by_both(&difference, self.kind)
+        let is_refuted = trust::is_checkable_by_both(&difference, self.kind)
             && second_opinion().is_ok_and(|verdict| verdict == Verdict::Agrees);
-        Ok(if is_refuted { refuted(&difference, self.kind) } else { Verdict::Differs(difference) })
+        Ok(if is_refuted {
+            trust::refuted(&difference, self.kind)
+        } else {
+            Verdict::Differs(difference)
+        })
     }
 
     /// How many machine instructions the conclusive calls execute, each made once under unicorn.
@@ -215,30 +229,5 @@ fn emulate(
     match (session.run(emulator, None)?, write) {
         (Verdict::Agrees, Some(write)) => session.run_against(emulator, write),
         (verdict, _) => Ok(verdict),
-    }
-}
-
-/// Only the emulator has a rival and counts barriers. Only the processor notices every misaligned
-/// operand, and an x87 stack that overflows and recovers.
-fn is_checkable_by_both(difference: &Difference, found_by: ExecKind) -> bool {
-    match found_by {
-        ExecKind::Unicorn => !matches!(difference.aspect, Aspect::Atomicity | Aspect::Barrier),
-        ExecKind::Native => {
-            difference.aspect != Aspect::X87Stack
-                && !difference.actual.starts_with(describe::MISALIGNED_OPERAND)
-        }
-    }
-}
-
-fn refuted(difference: &Difference, found_by: ExecKind) -> Verdict {
-    match found_by {
-        // The processor is only timed, while the emulator counts.
-        ExecKind::Native if difference.aspect == Aspect::Runaway => Verdict::Agrees,
-        ExecKind::Native => Verdict::EmulatorFault(format!(
-            "unicorn finds nothing wrong, but the processor differs in {difference}"
-        )),
-        ExecKind::Unicorn => Verdict::EmulatorFault(format!(
-            "the processor finds nothing wrong, but unicorn differs in {difference}"
-        )),
     }
 }

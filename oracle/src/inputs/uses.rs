@@ -4,8 +4,7 @@
 //! variables in memory. A wrong guess costs only a trial, because the interpreter tries every input.
 
 use phidiff_ir::{
-    BinaryOp, Body, FuncId, Intrinsic, MemoryType, Module, Op, Phi, Signature, Target, Terminator,
-    Type, Value,
+    BinaryOp, Body, FuncId, Intrinsic, Module, Op, Phi, Signature, Target, Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -161,8 +160,9 @@ impl<'module> Uses<'module> {
                 }
             }
             Op::GetElementPtr { ty, base, indices } => {
-                let indices = indices.iter().map(|index| constant(index).unwrap_or(0));
-                hand(*base, usage.shifted(element_offset(self.target, ty, indices), false));
+                let indices = indices.iter().map(|index| constant(index).unwrap_or(0).into());
+                let offset = self.target.index_offset(ty, &indices.collect::<Vec<_>>());
+                hand(*base, usage.shifted(offset.unwrap_or(0) as i64, false));
             }
             Op::Load { ptr, .. } => {
                 self.of_loads.push((body.ty(value), usage));
@@ -177,29 +177,4 @@ impl<'module> Uses<'module> {
             _ => {}
         }
     }
-}
-
-fn element_offset(
-    target: Target,
-    mut ty: &MemoryType,
-    mut indices: impl Iterator<Item = i64>,
-) -> i64 {
-    let mut offset = indices.next().unwrap_or(0).wrapping_mul(target.size(ty) as i64);
-    for index in indices {
-        let (inner, distance) = match ty {
-            MemoryType::Value(_) => break,
-            MemoryType::Array(inner, _) => {
-                (&**inner, index.wrapping_mul(target.size(inner) as i64))
-            }
-            MemoryType::Struct { fields, packed } => {
-                let ranges = target.field_ranges(fields, *packed);
-                let Some((field, range)) = fields.iter().zip(ranges).nth(index as usize) else {
-                    break;
-                };
-                (field, range.start as i64)
-            }
-        };
-        (ty, offset) = (inner, offset.wrapping_add(distance));
-    }
-    offset
 }

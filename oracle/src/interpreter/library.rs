@@ -4,8 +4,8 @@
 use phidiff_ir::{BinaryOp, Convention, Function, Intrinsic, Target, Type};
 
 use super::program::{Action, Callee};
-use crate::harness_can_call;
 use crate::reference::Unsupported;
+use crate::{harness_can_call, is_library_function};
 
 /// The `double` forms. Each has a `float` form with an `f` at its end, and a `long double` one.
 const UNMODELLED_MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp \
@@ -35,6 +35,7 @@ pub fn classify(function: &Function, target: Target) -> Result<Callee, Unsupport
     let signature = &function.signature;
     match (modelled(name, target), &function.body) {
         (Some(_), Some(_)) => Err(Unsupported::LibraryName(name.into())),
+        (None, Some(_)) if is_library_function(name) => Err(Unsupported::LibraryName(name.into())),
         (None, Some(_)) => Ok(Callee::Defined),
         (Some((action, params)), None)
             if signature.convention == Convention::C
@@ -44,7 +45,9 @@ pub fn classify(function: &Function, target: Target) -> Result<Callee, Unsupport
             Ok(Callee::Library(action))
         }
         (Some(_), None) => Err(Unsupported::LibraryFunction(name.into())),
-        (None, None) if is_unmodelled(name) => Err(Unsupported::LibraryFunction(name.into())),
+        (None, None) if is_unmodelled(name) || is_library_function(name) => {
+            Err(Unsupported::LibraryFunction(name.into()))
+        }
         (None, None) if harness_can_call(target, signature) => Ok(Callee::Outside),
         (None, None) => Err(Unsupported::OutsideSignature(name.into())),
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use phidiff_ir::{
-    BlockId, Body, CastOp, Convention, FuncId, Function, Inst, Intrinsic, Lane, MemoryType, Module,
-    Op, PrimaryMap, SecondaryMap, Target, Terminator, Value, ValueData,
+    BlockId, Body, CastOp, Convention, FuncId, Function, IndexStep, Inst, Intrinsic, Lane,
+    MemoryType, Module, Op, PrimaryMap, SecondaryMap, Target, Terminator, Value, ValueData,
 };
 
 use super::library;
@@ -277,26 +277,17 @@ impl<'module> Lowering<'_, 'module> {
 
     fn terms(&mut self, source: &MemoryType, indices: &[Value]) -> Span {
         let (target, start) = (self.program.target, self.program.terms.len());
-        let mut ty = source;
-        for (position, value) in indices.iter().enumerate() {
-            let element = |stride| Term::Element { index: self.routine.registers[*value], stride };
-            self.program.terms.push(match ty {
-                _ if position == 0 => element(target.size(source)),
-                MemoryType::Value(vector) => element(target.store_size(vector.element().into())),
-                MemoryType::Array(inner, _) => {
-                    ty = inner;
-                    element(target.size(inner))
+        let constants =
+            indices.iter().map(|index| match self.body.as_constant(*index)?.uniform()? {
+                Lane::Bits(bits) => Some(bits as i128),
+                _ => None,
+            });
+        for (value, step) in indices.iter().zip(target.index_steps(source, constants)) {
+            self.program.terms.push(match step {
+                IndexStep::Stride(stride) => {
+                    Term::Element { index: self.routine.registers[*value], stride }
                 }
-                MemoryType::Struct { fields, packed } => {
-                    let field =
-                        match self.body.as_constant(*value).and_then(|index| index.uniform()) {
-                            Some(Lane::Bits(field)) => field as usize,
-                            _ => unreachable!("the verifier wants a constant index into a struct"),
-                        };
-                    ty = &fields[field];
-                    let range = target.field_ranges(fields, *packed).nth(field);
-                    Term::Field { offset: range.map_or(0, |range| range.start) }
-                }
+                IndexStep::Field(offset) => Term::Field { offset },
             });
         }
         Span::new(start..self.program.terms.len())

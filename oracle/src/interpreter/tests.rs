@@ -2,7 +2,7 @@
 
 use phidiff_ir::{Case, Target, parse};
 
-use crate::reference::{BarrierKind, Reason, Reference, Unsupported};
+use crate::reference::{Reason, Reference, Unsupported};
 
 const PRELUDE: &str = "
 @g = global [4 x i32] [i32 1, i32 2, i32 3, i32 4]
@@ -370,14 +370,15 @@ fn a_weak_exchange_is_compared_only_if_failure_changes_nothing() {
 
 #[test]
 fn sequentially_consistent_stores_and_fences_need_barriers() {
-    let stores =
-        ["release", "seq_cst"].map(|order| format!("store atomic i32 0, ptr @g {order}, align 4"));
-    let case = atomic_case(
-        "",
-        &format!("{}; fence acquire; fence seq_cst; %r = add i32 0, 0", stores.join("; ")),
-    );
-    let reference = Reference::new(&case, Target::X86_64).unwrap();
-    let kinds: Vec<_> =
-        reference.runs[0].as_ref().unwrap().barriers.iter().map(|it| it.kind).collect();
-    assert!(matches!(kinds[..], [BarrierKind::Store(_), BarrierKind::Fence]), "{kinds:?}");
+    let store = |order| format!("store atomic i32 0, ptr @g {order}, align 4");
+    for (code, barriers) in [
+        (format!("{}; fence acquire", store("release")), 0),
+        (format!("{}; fence seq_cst", store("seq_cst")), 2),
+        (format!("fence seq_cst; {}; fence seq_cst", store("release")), 2),
+        ("fence seq_cst; fence seq_cst".to_owned(), 1),
+    ] {
+        let case = atomic_case("", &format!("{code}; %r = add i32 0, 0"));
+        let reference = Reference::new(&case, Target::X86_64).unwrap();
+        assert_eq!(reference.runs[0].as_ref().unwrap().barriers.len(), barriers, "{code}");
+    }
 }

@@ -29,6 +29,8 @@ pub struct Globals {
     pub sharers: Vec<Resident>,
     /// An internal global that the code may hold somewhere without naming it.
     pub lost: Option<GlobalId>,
+    /// The internal globals that the code has no symbol for.
+    pub nameless: Vec<GlobalId>,
     places: SecondaryMap<GlobalId, Option<Place>>,
 }
 
@@ -53,10 +55,11 @@ impl Globals {
             }
         }
         let homes = vec![None; code.sections.len()];
-        let mut globals = Self { homes, sharers: Vec::new(), lost: None, places };
+        let mut globals =
+            Self { homes, sharers: Vec::new(), lost: None, nameless: Vec::new(), places };
         globals.house(code, residents);
         globals.seek(reference, code, &nameless);
-        globals
+        Self { nameless, ..globals }
     }
 
     /// Whether the code gives the global its initial contents.

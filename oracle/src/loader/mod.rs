@@ -5,7 +5,7 @@ mod link;
 
 use std::ops::Range;
 
-use phidiff_ir::{FuncId, SecondaryMap, Target};
+use phidiff_ir::{FuncId, GlobalId, SecondaryMap, Target};
 
 use crate::address_space::{self, CODE, DATA, PAGE};
 use crate::targets::{FixupError, Isa};
@@ -45,6 +45,8 @@ pub(crate) struct Image {
     /// An internal global that the code may address otherwise than the interpreter does. If there
     /// is one, agreement still counts but a difference does not.
     pub doubtful_global: Option<String>,
+    /// Internal globals that the code does not name. An optimiser may delete one that is never read.
+    pub deleted_globals: Vec<GlobalId>,
 }
 
 impl Image {
@@ -55,7 +57,7 @@ impl Image {
         let mut image = Self { data: reference.initial_memory.to_bytes(), ..Self::default() };
         let addresses = image.lay_out(code, &globals)?;
         link::Linker::new(isa, reference, code, &globals, &addresses).link(&names, &mut image)?;
-        Ok(image)
+        Ok(Self { deleted_globals: globals.nameless, ..image })
     }
 
     pub fn text(&self) -> Range<u64> {

@@ -70,16 +70,6 @@ impl Coverage {
         grows
     }
 
-    /// The number of blocks and edges in the set.
-    pub fn count(&self) -> usize {
-        self.points.count_ones(..)
-    }
-
-    /// The number of blocks and edges in this set that `other` lacks.
-    pub fn count_beyond(&self, other: &Self) -> usize {
-        self.points.difference_count(&other.points)
-    }
-
     /// Whether the set holds every block and edge of the module.
     pub fn is_complete(&self) -> bool {
         self.points.is_full()

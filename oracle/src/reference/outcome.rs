@@ -48,17 +48,8 @@ impl Outcome {
 /// An executed instruction that needs a full barrier on x86.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Barrier {
-    pub kind: BarrierKind,
     /// How many outside calls came before it.
     pub outside_calls: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BarrierKind {
-    /// A `seq_cst` store to this address in a global.
-    Store(u64),
-    /// A `seq_cst` fence.
-    Fence,
 }
 
 /// A conclusive call.
@@ -74,6 +65,6 @@ pub struct Run {
     /// One run for each place between instructions at which the case's rival can write, the last
     /// being after the call's final access. Empty if the call is not to be run against the rival:
     /// there is none, the call leaves its cell alone or uses it other than atomically at its
-    /// width, or some place makes the call inconclusive.
+    /// width, there are too many places, or some place makes the call inconclusive.
     pub rival_runs: Vec<Run>,
 }

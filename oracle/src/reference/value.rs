@@ -129,6 +129,11 @@ impl RunValue {
         self.lanes.iter().any(|lane| lane.is_compared())
     }
 
+    /// Whether a constant can state these lanes, as it cannot an address on the stack.
+    pub fn has_constant(lanes: &[LaneValue]) -> bool {
+        !lanes.iter().any(|it| matches!(it, LaneValue::Address { object: Object::Stack(_), .. }))
+    }
+
     /// The nearest constant: a quiet NaN for some NaN, and `undef` for what is not known.
     pub fn to_constant(&self, map: &super::MemoryMap) -> Constant {
         let lane = |lane: &LaneValue| match *lane {

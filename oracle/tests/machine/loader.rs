@@ -157,9 +157,3 @@ fn a_garbled_object_never_panics() {
         assert!(refused.count() > 0);
     }
 }
-
-#[test]
-fn x86_code_is_disassembled_with_its_symbols() {
-    let text = assemble(X86_32, "mov eax, [g + 8]; ret").disassemble(X86_32).unwrap();
-    assert_eq!(text, "f:\n     0:  mov eax, [8]  ; g+8\n     5:  ret\n");
-}

@@ -3,8 +3,8 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, LibCall, MemFlagsData};
 use phidiff_ir::{
-    Align, BlockId, CastOp, Constant, Inst, Intrinsic, MemoryType, Op, RmwOp, Signature, Type,
-    Value,
+    Align, BlockId, CastOp, Constant, IndexStep, Inst, Intrinsic, MemoryType, Op, RmwOp, Signature,
+    Type, Value,
 };
 
 use super::{Made, POINTER, Translator, Unsupported, clif_type, signature};
@@ -88,32 +88,19 @@ impl Translator<'_> {
         indices: &[Value],
     ) -> clif::Value {
         let mut address = self.value(base);
-        let mut ty = outer.clone();
-        for (position, &index) in indices.iter().enumerate() {
-            let known = self.body.as_constant(index);
-            ty = match ty {
-                _ if position == 0 => ty,
-                MemoryType::Array(element, _) => *element,
-                MemoryType::Value(vector) => Type::from(vector.element()).into(),
-                MemoryType::Struct { mut fields, packed } => {
-                    let field = known.and_then(Constant::bits).unwrap_or(0) as usize;
-                    let start = self
-                        .target
-                        .field_ranges(&fields, packed)
-                        .nth(field)
-                        .map_or(0, |at| at.start);
-                    address = self.ins().iadd_imm_s(address, start as i64);
-                    ty = fields.swap_remove(field);
-                    continue;
+        let body = self.body;
+        let known = |index: &Value| body.as_constant(*index)?.signed();
+        let steps = self.target.index_steps(outer, indices.iter().map(known));
+        for (&index, step) in indices.iter().zip(steps) {
+            address = match (step, known(&index)) {
+                (IndexStep::Field(start), _) => self.ins().iadd_imm_s(address, start as i64),
+                (IndexStep::Stride(stride), Some(index)) => {
+                    self.ins().iadd_imm_s(address, (stride as i64).wrapping_mul(index as i64))
                 }
-            };
-            let stride = self.target.size(&ty) as i64;
-            address = match known.and_then(Constant::signed) {
-                Some(index) => self.ins().iadd_imm_s(address, stride.wrapping_mul(index as i64)),
-                None => {
+                (IndexStep::Stride(stride), None) => {
                     let narrow = self.value(index);
                     let wide = self.cast(CastOp::SExt, narrow, self.body.ty(index), Type::I64);
-                    let offset = self.ins().imul_imm_s(wide, stride);
+                    let offset = self.ins().imul_imm_s(wide, stride as i64);
                     self.ins().iadd(address, offset)
                 }
             };

@@ -8,8 +8,9 @@ use std::ops::Range;
 use iced_x86::{DecoderOptions, FlowControl, Instruction, Mnemonic};
 use phidiff_ir::Target;
 
+use super::alignment::{Alignment, AlignmentTracker};
 use super::encodings;
-use super::x86_aids::{self, Alignment, AlignmentTracker};
+use super::x86_aids;
 use crate::address_space::CODE;
 use crate::exec::{Cause, x86};
 use crate::loader::Image;

@@ -3,6 +3,7 @@
 //! Translating code costs a hundred times as much as running it, so one engine serves many
 //! programs, and a hook goes only where one is needed.
 
+mod alignment;
 mod blocks;
 mod encodings;
 mod exit_checks;

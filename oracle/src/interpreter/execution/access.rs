@@ -8,7 +8,7 @@ use crate::interpreter::arithmetic::integer;
 use crate::interpreter::memory::{Access, Byte, Format, Life, Place};
 use crate::interpreter::program::{Register, Step};
 use crate::reference::LaneValue::{self, Address, Known};
-use crate::reference::{Barrier, BarrierKind, GLOBALS_BASE, Object, Reason};
+use crate::reference::{Barrier, Object, Reason};
 
 /// How many bytes one step of the budget allocates, fills or copies.
 const BYTES_PER_STEP: u64 = 16;
@@ -38,6 +38,9 @@ impl Execution<'_, '_> {
         // An atomic access that is not naturally aligned is not one instruction on any target.
         let align = if ordering.is_some() { access.align.max(access.size) } else { access.align };
         let place = self.state.memory.locate(pointer, Access { align, ..access })?;
+        if matches!(place, Place::Global(_)) {
+            self.latest_fence = None;
+        }
         if let (Some(rival), Place::Global(range)) = (self.conditions.rival, &place) {
             let cell = rival.start..rival.start + rival.format.size();
             if range.start < cell.end && cell.start < range.end {
@@ -86,22 +89,24 @@ impl Execution<'_, '_> {
         let [value, pointer, _] = step.operands;
         let access = Access { size: value.format.size() as u64, align: align.into(), writes: true };
         let place = self.locate(self.scalar(pointer), access, ordering)?;
-        if let (Some(Ordering::SeqCst), Place::Global(range)) = (ordering, &place) {
-            self.note_barrier(BarrierKind::Store(GLOBALS_BASE + range.start as u64));
+        if let (Some(Ordering::SeqCst), Place::Global(_)) = (ordering, &place) {
+            self.barriers.push(self.barrier());
         }
         let State { memory, registers, .. } = &mut *self.state;
         memory.store(place, value.format, &registers[value.lanes()]);
         Ok(())
     }
 
+    /// Fences with no access to a global between them order no more than one, and may be merged.
     pub(super) fn fence(&mut self, ordering: Ordering) {
-        if ordering == Ordering::SeqCst {
-            self.note_barrier(BarrierKind::Fence);
+        let barrier = self.barrier();
+        if ordering == Ordering::SeqCst && self.latest_fence.replace(barrier) != Some(barrier) {
+            self.barriers.push(barrier);
         }
     }
 
-    fn note_barrier(&mut self, kind: BarrierKind) {
-        self.barriers.push(Barrier { kind, outside_calls: self.outside_calls.len() });
+    fn barrier(&self) -> Barrier {
+        Barrier { outside_calls: self.outside_calls.len() }
     }
 
     /// Finds the cell of an `atomicrmw` or a `cmpxchg`, and reads it.

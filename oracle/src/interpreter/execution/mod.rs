@@ -84,6 +84,8 @@ pub struct Execution<'a, 'watch> {
     coverage: Coverage,
     outside_calls: Vec<OutsideCall>,
     barriers: Vec<Barrier>,
+    /// The last `seq_cst` fence, unless a global was accessed since.
+    latest_fence: Option<Barrier>,
     weak_matches: u64,
 }
 
@@ -107,6 +109,7 @@ impl<'a, 'watch> Execution<'a, 'watch> {
             coverage: Coverage::empty(program.numbering.clone()),
             outside_calls: Vec::new(),
             barriers: Vec::new(),
+            latest_fence: None,
             weak_matches: 0,
         };
         execution.start(call)?;

@@ -1,65 +1,16 @@
-//! What a campaign's cases really executed, and why inputs were inconclusive.
+//! What one case executed.
 
-use std::collections::BTreeMap;
-use std::fmt;
+use std::cell::LazyCell;
 
 use phidiff_ir::{
     Block, BlockId, Body, Cfg, Dominators, Feature, FeatureSet, FuncId, Scalar, Terminator, Type,
 };
 use phidiff_oracle::Reference;
-use serde::{Deserialize, Serialize};
-
-/// Counts by name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-struct Counts(BTreeMap<String, u64>);
-
-impl Counts {
-    fn add(&mut self, name: &str, count: u64) {
-        match self.0.get_mut(name) {
-            Some(total) => *total += count,
-            None => _ = self.0.insert(name.to_owned(), count),
-        }
-    }
-
-    /// Adds each name as often as it occurs, with one look-up for all its occurrences.
-    fn add_all(&mut self, mut names: Vec<&'static str>) {
-        names.sort_unstable_by_key(|name| (name.as_ptr(), name.len()));
-        for alike in names.chunk_by(|a, b| std::ptr::eq(*a, *b)) {
-            self.add(alike[0], alike.len() as u64);
-        }
-    }
-
-    fn merge(&mut self, other: &Self) {
-        other.0.iter().for_each(|(name, count)| self.add(name, *count));
-    }
-
-    /// The most frequent first.
-    fn rows(&self) -> Vec<(String, u64)> {
-        let mut rows: Vec<_> = self.0.clone().into_iter().collect();
-        rows.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-        rows
-    }
-}
-
-/// Counts over the code that conclusive inputs executed. On a target that is only compiled, all
-/// the code counts.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Statistics {
-    /// Cases, by what they executed.
-    features: Counts,
-    shapes: Counts,
-    /// Static instructions.
-    opcodes: Counts,
-    types: Counts,
-    /// Inputs.
-    inputs: Counts,
-}
 
 /// A shape of the graph that a run went through.
 #[derive(enumset::EnumSetType, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
-enum Shape {
+pub enum Shape {
     Any,
     SingleBlock,
     SeveralFunctions,
@@ -76,18 +27,17 @@ enum Shape {
 
 type Shapes = enumset::EnumSet<Shape>;
 
-/// What one case executed.
 #[derive(Default)]
-struct Executed {
-    features: FeatureSet,
-    shapes: Shapes,
-    opcodes: Vec<&'static str>,
-    types: Vec<&'static str>,
+pub struct Executed {
+    pub features: FeatureSet,
+    pub shapes: Shapes,
+    pub opcodes: Vec<&'static str>,
+    pub types: Vec<&'static str>,
 }
 
-impl Statistics {
-    pub fn record(&mut self, reference: &Reference) {
-        let mut executed = Executed { shapes: Shape::Any.into(), ..Executed::default() };
+impl Executed {
+    pub fn of(reference: &Reference) -> Self {
+        let mut executed = Self { shapes: Shape::Any.into(), ..Self::default() };
         let module = &reference.case.module;
         module
             .bodies()
@@ -99,60 +49,13 @@ impl Statistics {
             executed.features |= Feature::Rival;
         }
         module.globals.values().for_each(|global| executed.features |= global.features());
-        executed.features.iter().for_each(|feature| self.features.add(feature.into(), 1));
-        executed.shapes.iter().for_each(|shape| self.shapes.add(shape.into(), 1));
-        self.opcodes.add_all(executed.opcodes);
-        self.types.add_all(executed.types);
-        let reasons = reference
-            .runs
-            .iter()
-            .map(|run| run.as_ref().map_or_else(|why| why.reason.into(), |_| "conclusive"));
-        self.inputs.add_all(reasons.collect());
+        executed
     }
 
-    pub fn merge(&mut self, other: &Self) {
-        self.features.merge(&other.features);
-        self.shapes.merge(&other.shapes);
-        self.opcodes.merge(&other.opcodes);
-        self.types.merge(&other.types);
-        self.inputs.merge(&other.inputs);
-    }
-
-    /// Each table's title and rows, the most frequent row first.
-    pub fn tables(&self) -> Vec<(&'static str, Vec<(String, u64)>)> {
-        vec![
-            ("Cases by feature executed", self.features.rows()),
-            ("Cases by graph shape executed", self.shapes.rows()),
-            ("Executed instructions by opcode", self.opcodes.rows()),
-            ("Executed instructions by result type", self.types.rows()),
-            ("Inputs by outcome", self.inputs.rows()),
-        ]
-    }
-}
-
-impl fmt::Display for Statistics {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        const LINE_WIDTH: usize = 100;
-        for (title, rows) in self.tables() {
-            writeln!(f, "{title}")?;
-            let name_width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-            let count_width = rows.first().map_or(0, |(_, count)| count.to_string().len());
-            for line in rows.chunks((LINE_WIDTH / (name_width + count_width + 4)).max(1)) {
-                let cell = |(name, count): &(String, u64)| {
-                    format!("   {count:>count_width$} {name:name_width$}")
-                };
-                writeln!(f, "{}", line.iter().map(cell).collect::<String>().trim_end())?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Executed {
     fn add_function(&mut self, reference: &Reference, function: FuncId, body: &Body) {
         let (module, counts_all) = (&reference.case.module, !reference.target.runs());
         let cfg = Cfg::new(body);
-        let dominators = Dominators::new(&cfg);
+        let dominators = LazyCell::new(|| Dominators::new(&cfg));
         let mut returns = 0;
         for (id, block) in body.blocks.iter() {
             if !counts_all && !reference.coverage.has_block(function, id) {
@@ -163,7 +66,7 @@ impl Executed {
             returns += usize::from(matches!(block.terminator, Terminator::Return(_)));
             for (position, target) in block.terminator.targets().into_iter().enumerate() {
                 if counts_all || reference.coverage.has_edge(function, id, position) {
-                    self.add_edge(&cfg, &dominators, id, target);
+                    self.add_edge(&cfg, id, target, || dominators.dominates(target, id));
                     self.add_label(&block.terminator, position, cfg.successors(id).len());
                 }
             }
@@ -187,14 +90,14 @@ impl Executed {
         self.types.extend(results.map(|result| type_class(body.ty(result))));
     }
 
-    fn add_edge(&mut self, cfg: &Cfg, dominators: &Dominators, from: BlockId, to: BlockId) {
+    fn add_edge(&mut self, cfg: &Cfg, from: BlockId, to: BlockId, is_dominated: impl Fn() -> bool) {
         self.features |= Feature::Branches;
         self.shapes.extend(cfg.is_critical_edge(from, to).then_some(Shape::CriticalEdge));
         self.shapes.extend((from == to).then_some(Shape::SelfLoop));
         if cfg.is_back_edge(from, to) {
             self.shapes |= Shape::BackEdge;
             self.features |= Feature::Loops;
-            if !dominators.dominates(to, from) {
+            if !is_dominated() {
                 self.shapes |= Shape::IrreducibleBackEdge;
                 self.features |= Feature::Irreducible;
             }
