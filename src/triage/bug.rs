@@ -11,6 +11,8 @@ use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
 
 /// How many of a reduced case's traits, from the most unusual on, are tested for being essential.
 const MAX_TRAIT_TRIALS: usize = 8;
+/// Fewer for a hang, where each that is not essential costs a wait.
+const MAX_HANG_TRIALS: usize = 3;
 /// A feature avoids a bug if no more than one hit in this many does without it.
 const HITS_PER_MISS: u64 = 10;
 
@@ -196,11 +198,8 @@ fn needed_traits(
     failure: &Failure,
 ) -> Result<Vec<Trait>, BackendError> {
     let mut traits = traits::ranked(&subject.reference.case.module);
-    // Each trial that still hangs would take the compiler's whole patience.
-    if failure.symptom.kind() == Kind::Hang {
-        return Ok(traits);
-    }
-    traits.truncate(MAX_TRAIT_TRIALS);
+    let is_hang = failure.symptom.kind() == Kind::Hang;
+    traits.truncate(if is_hang { MAX_HANG_TRIALS } else { MAX_TRAIT_TRIALS });
     let trial = |it: &Trait| Trial { subject, symptom: &failure.symptom, removed: vec![*it] };
     let trials: Vec<_> = traits.iter().map(trial).collect();
     let mut effects = run_trials(tester, &trials, &failure.config)?.into_iter();

@@ -81,6 +81,18 @@ fn a_crash_spares_the_rest_of_its_batch() {
 }
 
 #[test]
+fn programs_that_the_outliner_would_join_are_compiled_apart() {
+    let sandbox = with_llc(r#"printf '%s\n' "$text" | grep -c '^define.*@c[0-9]*\.f(' >> batched"#);
+    let largest_batch = |flags: &str| {
+        sandbox.write("batched", "");
+        sandbox.run(&format!("fuzz --llc ./llc --cases 4 -j1 --no-reduce --flags='{flags}'"));
+        sandbox.read("batched").lines().max().unwrap().to_owned()
+    };
+    assert_eq!(largest_batch("-O2"), "4");
+    assert_eq!(largest_batch("-O2 -enable-machine-outliner"), "0");
+}
+
+#[test]
 fn a_missing_object_is_one_programs_crash() {
     let sandbox = with_llc("case $text in *1234*) exit 0;; esac");
     let summary = sandbox.run("check three.ll --llc ./llc --flags=-O0 --json").exits(1).json();

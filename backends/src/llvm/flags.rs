@@ -46,8 +46,9 @@ pub fn triple(target: Target) -> &'static str {
 }
 
 pub fn default_configs(target: Target, version: u32, exec: ExecKind) -> Vec<String> {
-    // `-O0` is FastISel on x86 and GlobalISel on aarch64, and `-O2` splits phi edges.
-    let mut configs = vec!["-O0", "-O2", "-O2 -disable-phi-elim-edge-splitting"];
+    // `-O0` is FastISel on x86 and GlobalISel on aarch64, and `-O2` splits phi edges. A bug is
+    // reduced in the first that shows it, and at `-O0` SelectionDAG needs something to fall back for.
+    let mut configs = vec!["-O2", "-O2 -disable-phi-elim-edge-splitting", "-O0"];
     configs.extend(match target {
         Target::X86_32 | Target::X86_64 => &["-O1 -fast-isel", "-O0 -global-isel"][..],
         Target::Aarch64 => &["-O0 -fast-isel -global-isel=0", "-O2 -global-isel"],

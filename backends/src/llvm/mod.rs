@@ -11,7 +11,7 @@ mod reproducer;
 use std::path::PathBuf;
 use std::process::Command;
 
-use phidiff_ir::{Case, FeatureSet, NEWEST_LLVM, Target};
+use phidiff_ir::{Case, FeatureSet, Module, NEWEST_LLVM, Target};
 use phidiff_oracle::{Code, ExecKind, Reference};
 
 use self::flags::Flags;
@@ -220,6 +220,16 @@ impl Outside for Invocation<'_> {
 
     fn is_conclusive(&self, finished: &Finished) -> bool {
         outside::is_deliberate(finished) || self.patience.is_known_hang(finished)
+    }
+
+    /// The machine outliner shares code between functions. Unless it is asked for, it takes only
+    /// those marked `minsize`, and only on these targets.
+    fn mingles(&self, module: &Module) -> bool {
+        let mut hints = module.functions.values().flat_map(|function| &function.hints);
+        let outlines = matches!(self.target(), Target::Aarch64 | Target::Riscv64)
+            && hints.any(|hint| hint == "minsize");
+        self.flags.optimises()
+            && (outlines || self.flags.switch("enable-machine-outliner").is_some())
     }
 
     fn passed_over(&self, messages: &str, functions: &[String]) -> Option<String> {

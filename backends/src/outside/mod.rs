@@ -36,6 +36,11 @@ pub trait Outside {
     fn is_conclusive(&self, finished: &Finished) -> bool {
         is_deliberate(finished)
     }
+
+    /// Whether this program's code depends on that of others like it in the same text.
+    fn mingles(&self, _module: &Module) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -117,10 +122,15 @@ impl<'a, C: Outside> Batch<'a, C> {
     ///
     /// If it cannot read the user's file, which may be of another version, the programs stay open.
     fn settle(&mut self, group: Vec<usize>, file: Option<&File>) -> Result<(), BackendError> {
-        let (suspects, rest): (Vec<_>, _) =
-            group.iter().partition(|index| troublemakers::includes(self.programs[**index].module));
+        // What a batch shows of a program must show again when that is compiled alone.
+        let mut has_mingler = false;
+        let (loners, rest): (Vec<_>, _) = group.iter().partition(|index| {
+            let module = self.programs[**index].module;
+            let mingles = file.is_none() && self.compiler.mingles(module);
+            troublemakers::includes(module) || mingles && std::mem::replace(&mut has_mingler, true)
+        });
         let mut groups: Vec<_> =
-            suspects.into_iter().map(|index| vec![index]).chain([rest]).collect();
+            loners.into_iter().map(|index| vec![index]).chain([rest]).collect();
         let mut got_through = Vec::new();
         while let Some(group) = groups.pop().or_else(|| take_any(&mut got_through)) {
             let modules: Vec<_> = group.iter().map(|index| self.programs[*index].module).collect();
