@@ -4,6 +4,7 @@ use phidiff_backends::{BackendError, Blame, BlameScope};
 use phidiff_ir::{Case, Feature};
 use phidiff_oracle::Aspect;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::recognition::{Effect, Trial, run_trials};
 use super::traits::{self, Trait};
@@ -44,6 +45,10 @@ pub struct Evidence {
     pub(super) workaround: Option<String>,
     /// The construct without which the failure goes away.
     pub(super) essential: Option<Trait>,
+    /// What the compiler's verifier says of the wrong code. That names a cause which may surface in
+    /// any construct, so it identifies the bug in place of the essential one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    complaint: Option<String>,
 }
 
 /// The part of a symptom that all cases of one bug share.
@@ -91,8 +96,9 @@ impl Symptom {
 
 impl Bug {
     fn new(kind: Kind, blame: Option<String>, suspects: &[Feature], evidence: Evidence) -> Self {
-        let Evidence { manner, register, essential, .. } = &evidence;
-        let facts = serde_json::json!([manner, register, blame, essential]).to_string();
+        let Evidence { manner, register, essential, complaint, .. } = &evidence;
+        let cause = complaint.as_ref().map_or(json!(essential), |complaint| json!(complaint));
+        let facts = json!([manner, register, blame, cause]).to_string();
         let id = format!("{kind}-{:08x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes()) as u32);
         let without = suspects.first().copied();
         let suspects = suspects.iter().map(|feature| (*feature, 0)).collect();
@@ -121,6 +127,7 @@ impl Bug {
             scope: BlameScope::Pass,
             workaround: None,
             essential: None,
+            complaint: None,
         };
         Self::new(symptom.kind(), blame, &[], evidence)
     }
@@ -161,6 +168,9 @@ impl Bug {
             BlameScope::Pass => first.family.is_rare().then_some(Trait { class: None, ..first }),
             BlameScope::Stage => Some(first),
         });
+        if evidence.scope == BlameScope::Stage && kind != Kind::Hang {
+            evidence.complaint = verifier_complaint(tester, subject, &failure.config)?;
+        }
         let (pass, workaround) =
             blame.map_or((pass, None), |blame| (Some(blame.pass), blame.workaround));
         Ok(Self::new(kind, pass, &suspects, Evidence { workaround, ..evidence }))
@@ -189,6 +199,16 @@ impl Bug {
             // A whole stage with no construct to look for would explain nearly anything.
             && evidence.essential.map_or(evidence.scope != BlameScope::Stage, has)
     }
+}
+
+fn verifier_complaint(
+    tester: &Tester,
+    subject: Subject,
+    config: &str,
+) -> Result<Option<String>, BackendError> {
+    let outcomes = tester.test(&[subject], config)?;
+    let mut symptoms = outcomes.iter().flat_map(|outcome| &outcome.symptoms);
+    Ok(symptoms.find(|symptom| symptom.kind() == Kind::Verifier).map(Symptom::to_string))
 }
 
 /// The traits that the failure cannot do without, the most unusual first.

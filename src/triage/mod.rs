@@ -18,7 +18,10 @@ use recognition::Hypothesis;
 pub use recognition::recognise;
 
 use crate::reduce::reduce;
-use crate::tester::{Failure, Kind, Subject, Tester};
+use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
+
+/// A compiler that reads uninitialised memory fails only on some runs, so a pass is tried again.
+const RETRIES: usize = 4;
 
 /// A case and the ways in which it fails.
 #[derive(Clone)]
@@ -157,9 +160,16 @@ fn try_configs(
 ) -> Result<(Vec<Failure>, Vec<String>), BackendError> {
     let others = configs.iter().filter(|config| **config != failure.config);
     let configs: Vec<_> = std::iter::once(&failure.config).chain(others).cloned().collect();
-    let outcomes = tester.test_all(&[subject], &configs)?.concat();
+    let mut outcomes = tester.test_all(&[subject], &configs)?.concat();
+    let is_alike = |symptom: &Symptom| symptom.is_like(&failure.symptom);
+    for _ in 0..RETRIES {
+        if outcomes[0].symptoms.iter().any(is_alike) {
+            break;
+        }
+        outcomes[0] = tester.test(&[subject], &failure.config)?.remove(0);
+    }
     let mut failures = Failure::all(&configs, &outcomes);
-    failures.retain(|other| other.symptom.is_like(&failure.symptom));
+    failures.retain(|other| is_alike(&other.symptom));
     let passing = configs.into_iter().zip(outcomes).filter(|(_, outcome)| outcome.passed());
     Ok((failures, passing.map(|(config, _)| config).collect()))
 }

@@ -160,6 +160,24 @@ fn a_verifier_error_hides_no_wrong_code() {
 }
 
 #[test]
+fn wrong_code_with_one_verifier_error_is_one_bug_in_any_operation() {
+    let miscompile = MISCOMPILE.replace("s/ = add / = sub /", r"s/ = \(mul\|udiv\) / = add /");
+    let complain = "case \"$* $text\" in *-verify-machineinstrs[!=]*define*)\n\
+                    echo '*** Bad machine code: Oops ***' >&2; exit 1;; esac";
+    let wrong_code = |script: &str| {
+        let sandbox = with_llc(script);
+        let function = |op| {
+            format!("define i32 @{op}(i32 %x, i32 %y) {{ %z = {op} i32 %x, %y ret i32 %z }}\n")
+        };
+        sandbox.write("two.ll", function("mul") + &function("udiv"));
+        let found = sandbox.run("check two.ll --llc ./llc --flags=-O2 --json").exits(1).json();
+        field(&found["findings"], "kind").iter().filter(|kind| *kind == "wrong-code").count()
+    };
+    assert_eq!(wrong_code(&miscompile), 2);
+    assert_eq!(wrong_code(&format!("{complain}\n{miscompile}")), 1);
+}
+
+#[test]
 fn llc_gets_the_users_words_even_beside_a_broken_function() {
     let sandbox = with_llc(r#"printf '%s\n' "$text" >> seen"#);
     let own =
