@@ -51,9 +51,7 @@ fn shrink(
     let diagnosis = triage::diagnose(&rig.tester, subject, failure, &rig.configs, &[], effort)?
         .context("the compiler is slow on this file, but does not hang")?;
     if !crate::survey::stands_alone(rig, &diagnosis)? {
-        bail!(
-            "only the file's own text fails: an attribute or metadata that phidiff drops matters"
-        );
+        bail!("the failure is rare, or needs an attribute or metadata that phidiff drops");
     }
     let finding = Finding::new(&rig.tester, &diagnosis, args.output.clone(), 0);
     let text = evidence::finding_text(&finding, &diagnosis.case, &args.output);

@@ -49,9 +49,8 @@ pub fn reduce(
     stop: &AtomicBool,
 ) -> Result<Case, BackendError> {
     let mut reducer = Reducer::new(tester, case, failure, stop);
-
     while reducer.round()? {}
-    Ok(reducer.best)
+    reducer.finish()
 }
 
 /// The call that differed; or, if the compiler itself failed, any that is conclusive.
@@ -91,6 +90,8 @@ struct Reducer<'a> {
     stop: &'a AtomicBool,
     best: Case,
     cost: Cost,
+    /// Earlier bests, each a good deal smaller than the one before.
+    milestones: Vec<Case>,
     /// The fingerprints of the candidates that were no good.
     rejected: FxHashSet<u64>,
     work_left: usize,
@@ -112,6 +113,7 @@ impl<'a> Reducer<'a> {
             stop,
             best,
             cost,
+            milestones: Vec::new(),
             rejected: FxHashSet::default(),
             work_left: BUDGET.0 + BUDGET.1 * cost.instructions,
             hangs_left: MAX_HANGS,
@@ -174,6 +176,7 @@ impl<'a> Reducer<'a> {
                 let Some(winner) = failing.next() else { continue };
                 winner.group.iter().for_each(|edit| edit(&mut draft));
                 (self.best, self.cost) = (winner.case, winner.cost);
+                self.note_milestone();
                 self.hangs_left -= usize::from(self.is_hang());
                 if self.stops_compiler() {
                     batch_work = self.first_batch_work();
@@ -187,6 +190,29 @@ impl<'a> Reducer<'a> {
             break;
         }
         Ok(())
+    }
+
+    fn note_milestone(&mut self) {
+        let last = self.milestones.last().map(|case| case.module.instruction_count());
+        if self.batches() && last.is_none_or(|last| 5 * self.cost.instructions <= 4 * last) {
+            self.milestones.push(self.best.clone());
+        }
+    }
+
+    /// A compiler that reads stale memory may fail on a candidate only after others of its batch.
+    /// The result is then the last milestone that fails alone.
+    fn finish(self) -> Result<Case, BackendError> {
+        if self.milestones.is_empty() {
+            return Ok(self.best);
+        }
+        for case in self.milestones.iter().chain([&self.best]).rev() {
+            let Ok(reference) = Reference::new(case, self.tester.target()) else { continue };
+            let outcomes = self.tester.test(&[(&reference).into()], &self.failure.config)?;
+            if outcomes[0].shows(&self.failure.symptom) {
+                return Ok(case.clone());
+            }
+        }
+        Ok(self.best)
     }
 
     fn next_batch(
@@ -231,9 +257,8 @@ impl<'a> Reducer<'a> {
             subjects.iter().map(|subject| subject.reference.case.module.instruction_count());
         self.spend(sizes.map(|size| size + WORK_PER_TEST).sum());
         let mut outcomes = self.tester.test(&subjects, &self.failure.config)?.into_iter();
-        let is_same = |symptom: &Symptom| self.failure.symptom.is_like(symptom);
         let fails = |reference: &Option<Reference>| {
-            reference.is_some() && outcomes.next().is_some_and(|it| it.symptoms.iter().any(is_same))
+            reference.is_some() && outcomes.next().is_some_and(|it| it.shows(&self.failure.symptom))
         };
         let verdicts: Vec<_> = references.iter().map(fails).collect();
         let failing = batch.into_iter().zip(verdicts).filter_map(|(it, fails)| fails.then_some(it));

@@ -13,7 +13,7 @@ use crate::report;
 use crate::session::{Rig, Session};
 use crate::store::{self, evidence};
 use crate::tester::Subject;
-use crate::triage::{Diagnosis, Effort, Suspect};
+use crate::triage::{Diagnosis, Effort, Suspect, provoke};
 
 /// Bugs of any number of compilers. Those that are known beforehand explain failures too.
 #[derive(Default)]
@@ -62,8 +62,7 @@ impl Casebook {
 /// Whether the diagnosed case fails as phidiff prints it, without the user's own text.
 pub fn stands_alone(rig: &Rig, diagnosis: &Diagnosis) -> Result<bool> {
     let reference = Reference::new(&diagnosis.case, rig.tester.target())?;
-    let outcomes = rig.tester.test(&[(&reference).into()], &diagnosis.failures[0].config)?;
-    Ok(outcomes[0].symptoms.iter().any(|symptom| symptom.kind() == diagnosis.bug.kind))
+    Ok(provoke(&rig.tester, (&reference).into(), &diagnosis.failures[0])?.is_some())
 }
 
 struct Clerk<'a> {

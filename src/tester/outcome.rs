@@ -103,6 +103,11 @@ impl Outcome {
         matches!(self.reach, Reach::Compared | Reach::Verified)
     }
 
+    /// Whether one of the symptoms [is like](Symptom::is_like) this one.
+    pub fn shows(&self, symptom: &Symptom) -> bool {
+        self.symptoms.iter().any(|own| own.is_like(symptom))
+    }
+
     /// Whether the case was compared and nothing was wrong.
     pub fn passed(&self) -> bool {
         self.is_compared() && self.symptoms.is_empty()

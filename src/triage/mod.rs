@@ -18,10 +18,10 @@ use recognition::Hypothesis;
 pub use recognition::recognise;
 
 use crate::reduce::reduce;
-use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
+use crate::tester::{Failure, Kind, Outcome, Subject, Tester};
 
-/// A compiler that reads uninitialised memory fails only on some runs, so a pass is tried again.
-const RETRIES: usize = 4;
+/// A compiler that reads uninitialised memory fails only on some runs.
+const ATTEMPTS: usize = 6;
 
 /// A case and the ways in which it fails.
 #[derive(Clone)]
@@ -151,6 +151,21 @@ fn state_results(case: &mut Case, tester: &Tester) {
     case.calls.iter_mut().zip(results).for_each(|(call, result)| call.expected = result);
 }
 
+/// An outcome that shows the failure, if one of a few attempts does.
+pub fn provoke(
+    tester: &Tester,
+    subject: Subject,
+    failure: &Failure,
+) -> Result<Option<Outcome>, BackendError> {
+    for _ in 0..ATTEMPTS {
+        let outcome = tester.test(&[subject], &failure.config)?.remove(0);
+        if outcome.shows(&failure.symptom) {
+            return Ok(Some(outcome));
+        }
+    }
+    Ok(None)
+}
+
 /// The failures that are like `failure`, its configuration first, and the configurations that pass.
 fn try_configs(
     tester: &Tester,
@@ -161,15 +176,13 @@ fn try_configs(
     let others = configs.iter().filter(|config| **config != failure.config);
     let configs: Vec<_> = std::iter::once(&failure.config).chain(others).cloned().collect();
     let mut outcomes = tester.test_all(&[subject], &configs)?.concat();
-    let is_alike = |symptom: &Symptom| symptom.is_like(&failure.symptom);
-    for _ in 0..RETRIES {
-        if outcomes[0].symptoms.iter().any(is_alike) {
-            break;
-        }
-        outcomes[0] = tester.test(&[subject], &failure.config)?.remove(0);
+    if !outcomes[0].shows(&failure.symptom)
+        && let Some(failing) = provoke(tester, subject, failure)?
+    {
+        outcomes[0] = failing;
     }
     let mut failures = Failure::all(&configs, &outcomes);
-    failures.retain(|other| is_alike(&other.symptom));
+    failures.retain(|other| other.symptom.is_like(&failure.symptom));
     let passing = configs.into_iter().zip(outcomes).filter(|(_, outcome)| outcome.passed());
     Ok((failures, passing.map(|(config, _)| config).collect()))
 }

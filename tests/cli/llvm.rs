@@ -128,6 +128,18 @@ fn a_crash_on_an_unused_global_is_reduced() {
 }
 
 #[test]
+fn a_reduced_case_fails_outside_a_batch_too() {
+    let sandbox = with_llc("case $text in *1234*|*@c1.f*) kill -SEGV $$;; esac");
+    let steps: String = (1..30).map(|n| format!("%x{n} = mul i32 %x{}, %y\n", n - 1)).collect();
+    let function = "define i32 @f(i32 %x0, i32 %y)";
+    sandbox
+        .write("long.ll", format!("{function} {{ {steps} %z = add i32 %x29, 1234 ret i32 %z }}"));
+    sandbox.run("reduce long.ll --llc ./llc --flags=-O0 -o out.ll").exits(0);
+    let reduced = sandbox.read("out.ll");
+    assert!(reduced.contains("1234") && reduced.matches("mul").count() < 15, "{reduced}");
+}
+
+#[test]
 fn a_compiler_that_only_pauses_does_not_hang() {
     let sandbox = with_llc("case $text in *1234*) sleep 1;; esac");
     let summary = sandbox.run("check three.ll --llc ./llc --flags=-O0 --json").exits(0).json();

@@ -42,7 +42,7 @@ const MOST_BUFFER: u32 = 1 << 30;
 const BUFFER_PER_TEXT_BYTE: usize = 128;
 
 /// An engine remembers the extent of every block that it has ever hooked, so it is not kept for good.
-const PROGRAMS_PER_ENGINE: u32 = 1000;
+const PROGRAMS_PER_ENGINE: u32 = 4000;
 
 type Uc<'a> = Unicorn<'a, ()>;
 
