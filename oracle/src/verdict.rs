@@ -60,6 +60,16 @@ pub enum Aspect {
     Extension,
 }
 
+impl Aspect {
+    /// Whether an ordinary caller on one thread is sure to see it.
+    pub fn shows_to_any_caller(self) -> bool {
+        matches!(
+            self,
+            Self::Result | Self::Memory | Self::OutsideCall | Self::Fault | Self::Runaway
+        )
+    }
+}
+
 /// The kind of finding that a difference makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]

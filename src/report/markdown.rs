@@ -46,6 +46,13 @@ pub fn bug_report(
         text += &format!("## Code with {config}\n\n{listing}\n");
     }
     text += "## To reproduce\n\n";
+    if let Symptom::Machine(difference) = &finding.symptom
+        && !difference.aspect.shows_to_any_caller()
+        && !reproducer.is_empty()
+    {
+        text += "A plain caller may not notice this difference, so the run below can pass. \
+            It shows in the machine code.\n\n";
+    }
     for file in reproducer {
         let language = file.name.rsplit('.').next().unwrap_or_default();
         text += &format!("{}:\n\n{}\n", code(&file.name), block(language, &file.contents));

@@ -227,6 +227,21 @@ fn the_reproducer_fails_only_with_the_faulty_compiler() {
     let program = std::fs::read_to_string(folder.join("repro.ll")).unwrap();
     std::fs::write(folder.join("repro.ll"), program.replace(" = add ", " = sub ")).unwrap();
     repro().exits(1).says("expected 0x");
+
+    let mut stuck = Command::new("sh");
+    stuck.arg(folder.join("repro.sh")).envs([("LLC", "tail -f --"), ("LIMIT", "0.1")]);
+    Ran::from(stuck.output().unwrap()).exits(1).says("did not end in 0.1 seconds");
+}
+
+#[test]
+fn a_report_says_when_its_reproducer_cannot_see_the_bug() {
+    let sandbox = with_llc(r#"text=$(printf '%s\n' "$text" | sed 's/seq_cst/release/')"#);
+    let stores =
+        "define void @f(i32* %p) { store atomic i32 5, i32* %p seq_cst, align 4 ret void }";
+    sandbox.write("store.ll", stores);
+    let summary = sandbox.run("check store.ll --llc ./llc --flags=-O2 --json").exits(1).json();
+    let case = sandbox.path(&field(&summary["findings"], "file")[0]);
+    assert!(sandbox.read(case.with_file_name("report.md")).contains("A plain caller may not"));
 }
 
 #[test]

@@ -89,7 +89,11 @@ impl Driver<'_> {
                 call.args.iter().zip(&function.signature.params).enumerate()
             {
                 let what = format!("argument {index} of @{}", function.name);
-                text += &self.check_value(&what, &format!("a{index}"), arg, param);
+                // aarch64 stores an argument that gets no register at its own width.
+                let is_extended = *target != Target::Aarch64 || index < 8;
+                let extension = param.extension.filter(|_| is_extended);
+                let param = Param { extension, ..param.clone() };
+                text += &self.check_value(&what, &format!("a{index}"), arg, &param);
             }
             let result = function.signature.result.as_ref().map(|result| {
                 let lanes = outside_result(case.noise, ordinal, result.ty, *target);

@@ -13,6 +13,14 @@ use crate::Attachment;
 const RESERVED: &str = "main write _start say hex bits check check_nan wrong outside_calls memory \
     initial first_byte system_call";
 
+/// A compiler or a program that never ends must fail the script too, and say why.
+const BOUNDED: &str = r#"bounded() {
+  timeout "${LIMIT:-20}" "$@" && return
+  [ $? != 124 ] || echo "$* did not end in ${LIMIT:-20} seconds"
+  return 1
+}
+"#;
+
 /// `llc` is the command with its options, and `llvm` its major version.
 pub fn files(case: &Case, target: Target, llc: &str, llvm: u32) -> Vec<Attachment> {
     let case = linkable(case, target);
@@ -21,14 +29,15 @@ pub fn files(case: &Case, target: Target, llc: &str, llvm: u32) -> Vec<Attachmen
     let mut files = vec![("repro.ll", printer.finish() + module_flags(target))];
     let mut script =
         format!("#!/bin/sh\ncd \"$(dirname \"$0\")\" || exit 2\nLLC=${{LLC:-{}}}\n", quote(llc));
-    script += "$LLC -verify-machineinstrs repro.ll -o /dev/null || status=1\n";
+    script += BOUNDED;
+    script += "bounded $LLC -verify-machineinstrs repro.ll -o /dev/null || status=1\n";
     let reference = Reference::new(&case, target).ok().filter(|_| target.runs());
     if let Some((reference, driver)) = reference.and_then(|it| driver::write(&it).map(|c| (it, c)))
     {
         files.push(("driver.c", driver));
         let has_globals = !case.module.globals.is_empty();
         files.extend(has_globals.then(|| ("globals.ld", linker_script(&reference))));
-        script += "$LLC repro.ll -o repro.o || exit 1\n";
+        script += "bounded $LLC repro.ll -o repro.o || exit 1\n";
         script += &link_and_run(target, if has_globals { " -Wl,-T,globals.ld" } else { "" }, llvm);
     } else if target.runs() {
         script += "echo 'C cannot make and check these calls, so nothing was run.'\n";
@@ -91,10 +100,7 @@ fn link_and_run(target: Target, script: &str, llvm: u32) -> String {
     let (build, runner) = match target {
         Target::X86_32 | Target::X86_64 => {
             let machine = if target == Target::X86_32 { "-m32 -msse2" } else { "-m64" };
-            (
-                format!("${{CC:-cc}} {machine} -no-pie {sources} -lm -latomic || exit 2"),
-                String::new(),
-            )
+            (format!("${{CC:-cc}} {machine} -no-pie {sources} -lm -latomic"), String::new())
         }
         _ => {
             let (gcc, triple) = (format!("{target}-linux-gnu-gcc"), triple(target));
@@ -104,12 +110,12 @@ fn link_and_run(target: Target, script: &str, llvm: u32) -> String {
                  else # Without a cross compiler there is no C library, which most cases do not need.\n  \
                    ${{CLANG:-$(command -v clang clang-{llvm} || ls /usr/bin/clang-[0-9]* | tail -1)}} \\\n    \
                    --target={triple} -ffreestanding -nostdlib -static -fuse-ld=lld {sources}\n\
-                 fi || exit 2"
+                 fi"
             );
             (build, format!("qemu-{target} "))
         }
     };
-    format!("{build}\ntimeout 10 {runner}./repro || status=1\n")
+    format!("{build} || exit ${{status:-2}}\nbounded {runner}./repro || status=1\n")
 }
 
 /// The command as one shell word, which the script splits again at spaces and nowhere else.
