@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::recognition::{Effect, Trial, run_trials};
-use super::traits::{self, Trait};
+use super::traits::{self, Family, Trait};
 use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
 
 /// How many of a reduced case's traits, from the most unusual on, are tested for being essential.
@@ -223,6 +223,11 @@ fn needed_traits(
     let trial = |it: &Trait| Trial { subject, symptom: &failure.symptom, removed: vec![*it] };
     let trials: Vec<_> = traits.iter().map(trial).collect();
     let mut effects = run_trials(tester, &trials, &failure.config)?.into_iter();
-    traits.retain(|_| !matches!(effects.next(), Some(Effect::Persists { .. })));
+    traits.retain(|it| match effects.next() {
+        Some(Effect::Persists { .. }) => false,
+        // Nearly every case names a global, so that is a cause only on proof.
+        Some(Effect::Unknown) => it.family != Family::GlobalAddress,
+        _ => true,
+    });
     Ok(traits)
 }

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use phidiff_ir::{
-    BinaryOp, Body, CastOp, Extension, Feature, FeatureSet, Inst, Module, Op, Scalar, Terminator,
-    Type, Value,
+    BinaryOp, Body, CastOp, Constant, Extension, Feature, FeatureSet, Inst, Lane, Module, Op,
+    Scalar, Symbol, Terminator, Type, Value,
 };
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,8 @@ pub enum Family {
     SignExtend,
     Call,
     Return,
+    /// An operand that names a global.
+    GlobalAddress,
     #[serde(untagged)]
     Feature(Feature),
 }
@@ -47,7 +49,7 @@ pub struct Trait {
 
 impl Family {
     /// The families that most programs have, from the most to the least ordinary.
-    const COMMON: [Self; 20] = {
+    const COMMON: [Self; 21] = {
         use Feature::*;
         [
             Self::Return,
@@ -55,6 +57,7 @@ impl Family {
             Self::Feature(Gep),
             Self::Feature(Loads),
             Self::Feature(Stores),
+            Self::GlobalAddress,
             Self::Call,
             Self::Logic,
             Self::Additive,
@@ -85,7 +88,7 @@ impl Family {
     }
 }
 
-/// What one instruction, phi, switch, return or parameter is.
+/// What one instruction, phi, switch, return, parameter or global's address is.
 #[derive(Clone, Copy, Debug)]
 pub struct Construct {
     family: Family,
@@ -94,6 +97,8 @@ pub struct Construct {
 }
 
 impl Construct {
+    pub const GLOBAL_ADDRESS: Self = Self { family: Family::GlobalAddress, classes: 0 };
+
     pub fn of_instruction(body: &Body, inst: &Inst) -> Option<Self> {
         Some(Self {
             family: family(body, inst)?,
@@ -148,9 +153,24 @@ fn constructs(module: &Module) -> impl Iterator<Item = Construct> {
         params.chain(body.blocks.values().flat_map(|block| {
             let phis = block.phis.iter().map(|phi| Construct::of_phi(body.ty(phi.result)));
             let insts = block.insts.iter().filter_map(|inst| Construct::of_instruction(body, inst));
-            phis.chain(insts).chain(Construct::of_terminator(body, &block.terminator))
+            let mut address = None;
+            block.for_each_operand(|operand| {
+                if body.as_constant(operand).is_some_and(names_a_global) {
+                    address = Some(Construct::GLOBAL_ADDRESS);
+                }
+            });
+            phis.chain(insts)
+                .chain(Construct::of_terminator(body, &block.terminator))
+                .chain(address)
         }))
     })
+}
+
+pub fn names_a_global(constant: &Constant) -> bool {
+    constant
+        .lanes
+        .iter()
+        .any(|lane| matches!(lane, Lane::Address { symbol: Symbol::Global(_), .. }))
 }
 
 pub fn occurs(module: &Module, wanted: Trait) -> bool {

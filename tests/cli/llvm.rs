@@ -190,6 +190,24 @@ fn wrong_code_with_one_verifier_error_is_one_bug_in_any_operation() {
 }
 
 #[test]
+fn a_wrong_address_is_one_bug_in_any_access() {
+    let sandbox = with_llc(
+        r#"text=$(printf '%s\n' "$text" | sed -E '/load|store/s/@([a-z0-9]+\.)?near/@\1far/')"#,
+    );
+    let globals = "@near = global i32 1\n@far = global i32 2\n";
+    let accesses = [
+        "i32 @f() { %x = load i32, i32* @near\n ret i32 %x }",
+        "void @f(i32 %x) { store i32 %x, i32* @near\n ret void }",
+    ];
+    for (number, access) in accesses.iter().enumerate() {
+        let uses_both = "define i32* @other() {\n ret i32* @far }";
+        sandbox.write(&format!("{number}.ll"), format!("{globals}{uses_both}\ndefine {access}"));
+    }
+    let summary = sandbox.run("check 0.ll 1.ll --llc ./llc --flags=-O0 --json").exits(1).json();
+    assert_eq!(field(&summary["findings"], "hits"), ["2"]);
+}
+
+#[test]
 fn llc_gets_the_users_words_even_beside_a_broken_function() {
     let sandbox = with_llc(r#"printf '%s\n' "$text" >> seen"#);
     let own =
