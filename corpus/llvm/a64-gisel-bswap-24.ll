@@ -1,3 +1,6 @@
+; Verifier: three byte stores are merged into a 24-bit G_BSWAP.
+; fails-on: LLVM 19.1.7 22.1.8
+; passes-on: LLVM 13.0.1 14.0.6
 ; message: Bad machine code: G_BSWAP size must be a multiple of N bits
 ; backend: llvm
 ; target: aarch64

@@ -1,3 +1,5 @@
+; Verifier: urem by a 64-bit constant uses an undefined register.
+; fails-on: LLVM 13.0.1 14.0.6 19.1.7 22.1.8
 ; message: Bad machine code: Using an undefined physical register
 ; backend: llvm
 ; target: aarch64

@@ -1,3 +1,6 @@
+; A bitcast of a vector overflow intrinsic's flags reads its values instead.
+; fails-on: LLVM 19.1.7 22.1.8
+; passes-on: LLVM 13.0.1 14.0.6
 ; differs: the result
 ; expected: 0
 ; actual: 1

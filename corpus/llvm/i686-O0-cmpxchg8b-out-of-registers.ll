@@ -1,3 +1,5 @@
+; The allocator runs out of registers for an i64 cmpxchg.
+; fails-on: LLVM 13.0.1 14.0.6 19.1.7 22.1.8
 ; message: <unknown>:N:N: ran out of registers during register allocation
 ; backend: llvm
 ; target: x86-32

@@ -1,3 +1,5 @@
+; With a base pointer in the frame, the address of cmpxchg8b loses its displacement.
+; fails-on: LLVM 13.0.1 14.0.6 19.1.7 22.1.8
 ; differs: byte 16 of @g1
 ; expected: 0x00
 ; actual: 0x0a

@@ -1,3 +1,5 @@
+; A store of an i48 constant writes past its six bytes.
+; fails-on: LLVM 22.1.8
 ; differs: byte 6 of @g1
 ; expected: 0x00
 ; actual: 0xff

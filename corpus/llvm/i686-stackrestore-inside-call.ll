@@ -1,3 +1,5 @@
+; stackrestore beside an i64 division corrupts the call's frame.
+; fails-on: LLVM 13.0.1 14.0.6 19.1.7 22.1.8
 ; differs: the run
 ; expected: a return
 ; actual: a jump to 0x18fc9372, where there is no code

@@ -1,3 +1,5 @@
+; An i32 cmpxchg compares the upper half of its register too.
+; fails-on: LLVM 22.1.8
 ; differs: byte 0 of @g
 ; expected: 0x00
 ; actual: 0xce

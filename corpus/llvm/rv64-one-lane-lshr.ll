@@ -1,3 +1,6 @@
+; lshr of a <1 x i32> shifts in the register's upper half.
+; fails-on: LLVM 19.1.7 22.1.8
+; passes-on: LLVM 13.0.1 14.0.6
 ; differs: byte 3 of @g
 ; expected: 0x00
 ; actual: 0x80

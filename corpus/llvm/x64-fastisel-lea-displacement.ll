@@ -1,3 +1,6 @@
+; Verifier: a displacement does not fit 32 bits.
+; fails-on: LLVM 19.1.7 22.1.8
+; passes-on: LLVM 13.0.1 14.0.6
 ; message: Bad machine code: Displacement in address must fit into N-bit signed integer
 ; backend: llvm
 ; target: x86-64

@@ -1,3 +1,5 @@
+; A global that is not dso_local is accessed without its load from the GOT.
+; fails-on: LLVM 22.1.8
 ; differs: the run
 ; expected: a return
 ; actual: a bad read in the page at 0x0 by `mov eax,[0FEDh]` at @f+0x0

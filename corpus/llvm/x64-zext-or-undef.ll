@@ -1,3 +1,5 @@
+; zext of true or undef gives -1.
+; fails-on: LLVM 13.0.1 14.0.6 19.1.7 22.1.8
 ; differs: the result
 ; expected: 1
 ; actual: -1 (0xffffffff)

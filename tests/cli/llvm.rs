@@ -21,7 +21,7 @@ const EFFECTS: &str = "
       ret i16 %answer
     }";
 
-fn real_llc() -> String {
+pub fn real_llc() -> String {
     let names = (12..=22).rev().map(|major| format!("llc-{major}")).chain(["llc".to_owned()]);
     let mut installed = names.filter(|name| Command::new(name).arg("--version").output().is_ok());
     installed.next().expect("ci/test installs an llc")

@@ -5,6 +5,7 @@ mod campaigns;
 mod check;
 mod cranelift;
 mod gate;
+mod known_bugs;
 mod llvm;
 mod planted;
 mod reduction;

@@ -13,8 +13,9 @@ use crate::Attachment;
 const RESERVED: &str = "main write _start say hex bits check check_nan wrong outside_calls memory \
     initial first_byte system_call";
 
-/// A compiler or a program that never ends must fail the script too, and say why.
-const BOUNDED: &str = r#"bounded() {
+/// A compiler or a program that never ends, or never stops writing, must fail the script too.
+const BOUNDED: &str = r#"ulimit -f 262144
+bounded() {
   timeout "${LIMIT:-20}" "$@" && return
   [ $? != 124 ] || echo "$* did not end in ${LIMIT:-20} seconds"
   return 1
