@@ -2,7 +2,7 @@
 //!
 //! The values that a removed construct gave are recorded, and replayed from a *tape*, a global with
 //! a cursor. Its operands go to a *sink*, so that a wrong value from elsewhere is still observed. A
-//! switch becomes a chain of compares, a global's address a plain number, and the called function's
+//! switch becomes a chain of compares, a global's address an argument, and the called function's
 //! result goes to a sink too. If the failure then goes away, the construct was its cause, and not
 //! merely its way out.
 
@@ -11,7 +11,7 @@ use phidiff_ir::{
     Initializer, Inst, IntPredicate, Lane, Linkage, MemoryType, Module, Op, Scalar, Signature,
     Symbol, Target, Terminator, Type, Value, verify,
 };
-use phidiff_oracle::{Interpreter, MemoryMap, Reference, RunValue, harness_can_pass};
+use phidiff_oracle::{Interpreter, Reference, RunValue, harness_can_pass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::traits::{Construct, Trait, names_a_global};
@@ -46,36 +46,34 @@ pub fn without(reference: &Reference, call: usize, removed: &[Trait]) -> Option<
         case.module.functions[function].body = Some(rewriter.rewrite(old, is_called, &is_removed));
     }
     if is_removed(Some(Construct::GLOBAL_ADDRESS)) {
-        pin_addresses(&mut case.module, target)?;
+        pass_addresses_in(&mut case, target);
     }
     verify(&case.module).is_ok().then_some(case)
 }
 
-/// Replaces each operand that names a global by the address at which the loader puts it.
-fn pin_addresses(module: &mut Module, target: Target) -> Option<()> {
-    let map = MemoryMap::new(module, target).ok()?;
-    let pinned = |constant: &Constant| {
-        let mask = u128::MAX >> (128 - target.scalar_bits(constant.ty.element()));
-        let lanes = constant.lanes.iter().map(|lane| match *lane {
-            Lane::Address { symbol: Symbol::Global(global), offset } => {
-                Lane::Bits(u128::from(map.address(global).wrapping_add_signed(offset)) & mask)
-            }
-            other => other,
-        });
-        Constant { ty: constant.ty, lanes: lanes.collect() }
-    };
-    for body in module.functions.values_mut().filter_map(|function| function.body.as_mut()) {
-        let mut blocks = std::mem::take(&mut body.blocks);
-        for block in blocks.values_mut() {
-            block.for_each_operand_mut(|operand| {
-                if let Some(constant) = body.as_constant(*operand).filter(|it| names_a_global(it)) {
-                    *operand = body.constant(pinned(constant));
-                }
+/// Gives the called function each global's address that it names as a further argument.
+fn pass_addresses_in(case: &mut Case, target: Target) {
+    let Some(call) = case.calls.first_mut() else { return };
+    let Function { signature, body, .. } = &mut case.module.functions[call.function];
+    let Some(body) = body else { return };
+    let mut params = FxHashMap::default();
+    let mut blocks = std::mem::take(&mut body.blocks);
+    for block in blocks.values_mut() {
+        block.for_each_operand_mut(|operand| {
+            let is_passed = |it: &&Constant| names_a_global(it) && harness_can_pass(target, it.ty);
+            let Some(address) = body.as_constant(*operand).filter(is_passed).cloned() else {
+                return;
+            };
+            *operand = *params.entry(address.clone()).or_insert_with(|| {
+                let param = body.variable(address.ty);
+                body.params.push(param);
+                signature.params.push(address.ty.into());
+                call.args.push(address);
+                param
             });
-        }
-        body.blocks = blocks;
+        });
     }
-    Some(())
+    body.blocks = blocks;
 }
 
 /// What each removed value was, each time that it was defined.

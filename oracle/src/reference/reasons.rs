@@ -25,7 +25,7 @@ pub enum Unsupported {
     OutsideSignature(String),
     #[error("@{0} has a lifetime marker on something that is not an alloca")]
     LifetimeMarker(String),
-    #[error("@{0} is an amdgcn kernel or uses its intrinsics, and kernels are never run")]
+    #[error("@{0} is an amdgcn kernel or uses its intrinsics, which only --target amdgcn takes")]
     Kernel(String),
 }
 
