@@ -90,10 +90,9 @@ impl Driver<'_> {
             {
                 let what = format!("argument {index} of @{}", function.name);
                 // aarch64 stores an argument that gets no register at its own width.
-                let is_extended = *target != Target::Aarch64 || index < 8;
-                let extension = param.extension.filter(|_| is_extended);
-                let param = Param { extension, ..param.clone() };
-                text += &self.check_value(&what, &format!("a{index}"), arg, &param);
+                let is_stored = *target == Target::Aarch64 && index >= 8;
+                let passed = low_bits(if is_stored { self.width(param.ty).max(8) } else { 64 });
+                text += &self.check_value(&what, &format!("a{index}"), arg, param, passed);
             }
             let result = function.signature.result.as_ref().map(|result| {
                 let lanes = outside_result(case.noise, ordinal, result.ty, *target);
@@ -147,7 +146,7 @@ impl Driver<'_> {
         match signature.result.as_ref().zip(run.outcome.result()) {
             Some((param, result)) => {
                 let param = Param { extension: None, ..param.clone() };
-                let checks = self.check_value("the result", "result", result, &param);
+                let checks = self.check_value("the result", "result", result, &param, u64::MAX);
                 format!("    {} result = {made};\n{checks}", c_type(param.ty))
             }
             None => format!("    {made};\n"),
@@ -201,6 +200,7 @@ impl Driver<'_> {
         variable: &str,
         expected: &RunValue,
         param: &Param,
+        passed_bits: u64,
     ) -> String {
         if let [LaneValue::Address { object: Object::Function(_), .. }] = expected.lanes[..] {
             let address = self.value(param, expected.lanes.to_vec());
@@ -220,6 +220,7 @@ impl Driver<'_> {
             };
             match lane.bits().map(|bits| self.extend(param, bits as u64)) {
                 Some((bits, mask)) => {
+                    let mask = mask & passed_bits;
                     format!("    check(\"{what}\", {actual}, {bits:#x}, {mask:#x});\n")
                 }
                 None => check_nan(&what, &actual, expected.ty.element()),

@@ -9,7 +9,7 @@ use iced_x86::{DecoderOptions, FlowControl, Instruction, Mnemonic};
 use phidiff_ir::Target;
 
 use super::alignment::{Alignment, AlignmentTracker};
-use super::encodings;
+use super::encodings::{self, RiscvMinMax};
 use super::x86_aids;
 use crate::address_space::CODE;
 use crate::exec::{Cause, x86};
@@ -74,7 +74,10 @@ impl Blocks {
                     encodings::is_lethal_on_aarch64,
                 );
             }
-            _ => {}
+            _ => {
+                let starts = self.text().step_by(2);
+                return starts.filter(|address| self.min_max_at(*address).is_some()).collect();
+            }
         }
         let hooks = self.aided.iter().flat_map(|instruction| {
             let after =
@@ -129,6 +132,10 @@ impl Blocks {
     pub fn aided(&self, address: u64) -> Option<&Instruction> {
         let index = self.aided.binary_search_by_key(&address, Instruction::ip).ok()?;
         Some(&self.aided[index])
+    }
+
+    pub fn min_max_at(&self, address: u64) -> Option<RiscvMinMax> {
+        RiscvMinMax::decode(self.bytes_at(address)).filter(|_| self.isa.target == Target::Riscv64)
     }
 
     fn bytes_at(&self, address: u64) -> &[u8] {

@@ -22,6 +22,27 @@ pub fn is_skipped_on_riscv(parcel: u16) -> bool {
     parcel & 0xe003 == 0x8000 || parcel & 0xfc43 == 0x9c41
 }
 
+/// A riscv `fmin` or `fmax`. Given a signalling NaN, unicorn's gives a NaN and not the other operand.
+#[derive(Clone, Copy)]
+pub struct RiscvMinMax(u32);
+
+impl RiscvMinMax {
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let word = u32::from_le_bytes(*bytes.first_chunk()?);
+        (word & 0xfc00_607f == 0x2800_0053).then_some(Self(word))
+    }
+
+    /// `read` gives the bits of a floating register by its number.
+    pub fn is_miscomputed(self, read: impl Fn(u32) -> u64) -> bool {
+        let is_double = self.0 >> 25 & 1 != 0;
+        let is_signalling = |bits: u64| match is_double {
+            true => f64::from_bits(bits).is_nan() && bits >> 51 & 1 == 0,
+            false => f32::from_bits(bits as u32).is_nan() && bits >> 22 & 1 == 0,
+        };
+        [15, 20].into_iter().any(|field| is_signalling(read(self.0 >> field & 31)))
+    }
+}
+
 /// The offset and first 16 bits of each riscv instruction in `bytes`.
 pub fn riscv_instructions(bytes: &[u8]) -> impl Iterator<Item = (usize, u16)> {
     let at =

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use phidiff_ir::Target;
-use unicorn_engine::{MemType, Prot, TlbEntry, uc_error};
+use unicorn_engine::{MemType, Prot, RegisterRISCV, TlbEntry, uc_error};
 
 use super::Uc;
 use super::blocks::Blocks;
@@ -113,8 +113,15 @@ impl Watch {
         }
     }
 
-    /// Runs before an x86 instruction that needs help, or that follows one.
+    /// Runs before an instruction that needs help, or that follows one.
     pub fn instruction(&mut self, unicorn: &mut Uc, address: u64) {
+        let float = |number: u32| {
+            let register = RegisterRISCV::F0 as i32 + number as i32;
+            unicorn.reg_read(register).expect("riscv has 32 floating registers")
+        };
+        if self.blocks.min_max_at(address).is_some_and(|it| it.is_miscomputed(float)) {
+            return self.halt(unicorn, Cause::Unfit, address);
+        }
         if let Some(upper_half) = self.upper_half.take() {
             upper_half.restore(unicorn);
         }
