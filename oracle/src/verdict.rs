@@ -10,10 +10,13 @@ pub enum Verdict {
     Agrees,
     /// The first call that did not.
     Differs(Box<Difference>),
-    /// Nothing can be said about the compiler, for the reason given: the executor cannot be trusted
-    /// with an instruction, say, or the compiler dropped the internal function to be called.
+    /// Nothing can be said about the compiler, for the reason given: it dropped the internal
+    /// function to be called, say.
     Withheld(String),
-    /// The emulator and the processor disagree, as described. This is never a compiler's fault.
+    /// The engine cannot be trusted with what the code needs, which is named: "SVE", say.
+    Unfit(String),
+    /// The emulator differs, as described, where the processor does not. This is never a
+    /// compiler's fault.
     EmulatorFault(String),
 }
 

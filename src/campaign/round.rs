@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use anyhow::Result;
 use phidiff_generator::seeded_with_runs;
 use phidiff_ir::Case;
-use phidiff_oracle::ExecKind;
+use phidiff_oracle::Check;
 
 use super::progress::Progress;
 use super::{Shard, Tally};
@@ -90,11 +90,11 @@ impl Round<'_> {
             cases.push((number, case));
             runs.push(its_runs);
         }
-        let references =
-            runs.into_iter().zip(&cases).map(|(runs, (_, case))| match tester.spec().exec {
-                ExecKind::Unicorn => runs.into_reference(case),
-                ExecKind::Native => runs.into_reference_without_rival(case),
-            });
+        let has_rival = tester.spec().exec.offers(Check::Rival);
+        let references = runs.into_iter().zip(&cases).map(|(runs, (_, case))| match has_rival {
+            true => runs.into_reference(case),
+            false => runs.into_reference_without_rival(case),
+        });
         let references =
             tester.clock().time(Stage::Generate, || references.collect::<Result<Vec<_>, _>>())?;
         let subjects: Vec<_> = references.iter().map(Subject::from).collect();

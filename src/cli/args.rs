@@ -116,7 +116,7 @@ pub struct Selection {
     /// One configuration's flags; repeat it for each, in place of the default set
     #[arg(long, allow_hyphen_values = true)]
     pub flags: Vec<String>,
-    /// What runs the machine code [default: unicorn]
+    /// What runs the machine code [default: auto]
     #[arg(long, value_parser = named::<ExecKind>())]
     pub exec: Option<ExecKind>,
     /// Faults to put into the built-in compiler; `phidiff bugs` lists them
@@ -316,7 +316,7 @@ pub struct Bugs {
     #[arg(long, value_name = "N", default_value_t = 5000, requires = "score")]
     pub cases: u64,
     /// What runs the machine code
-    #[arg(long, default_value = "unicorn", requires = "score", value_parser = named::<ExecKind>())]
+    #[arg(long, default_value = "auto", requires = "score", value_parser = named::<ExecKind>())]
     pub exec: ExecKind,
     /// Only these faults
     #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',', value_parser = one_of(FaultSet::all()), hide_possible_values = true)]

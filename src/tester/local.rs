@@ -1,13 +1,11 @@
 //! Tests in this process, under the watchdog.
 
 use std::cell::RefCell;
-use std::collections::hash_map::Entry;
 use std::time::Duration;
 
 use phidiff_backends::{BackendError, Blame, CompileFailureKind, Compiled, Program};
 use phidiff_ir::Target;
-use phidiff_oracle::{Code, ExecKind, Executor, Verdict};
-use rustc_hash::FxHashMap;
+use phidiff_oracle::{Checked, Code, ExecKind, Executor, Verdict};
 
 use super::watchdog::{self, Watch};
 use super::{Outcome, Reach, Stage, Subject, Symptom, Tester};
@@ -18,7 +16,8 @@ const EXECUTOR_PATIENCE: Duration = Duration::from_secs(120);
 const COMPILATIONS_FOR_BLAME: u32 = 20;
 
 thread_local! {
-    static EXECUTORS: RefCell<FxHashMap<(Target, ExecKind), Executor>> = RefCell::default();
+    /// Only the latest is kept, since each takes much address space.
+    static EXECUTOR: RefCell<Option<((Target, ExecKind), Executor)>> = const { RefCell::new(None) };
 }
 
 /// `on_compiled` runs between compiling and executing.
@@ -94,7 +93,7 @@ fn judge(tester: &Tester, subject: Subject, compiled: Compiled) -> Result<Outcom
         Compiled::Failed(failure) => {
             let verified = failure.kind == CompileFailureKind::Verifier && !tester.target().runs();
             let reach = if verified { Reach::Verified } else { Reach::NotCompiled };
-            Outcome { reach, symptoms: vec![Symptom::Compiler(failure)] }
+            Outcome { reach, exec: None, symptoms: vec![Symptom::Compiler(failure)] }
         }
     })
 }
@@ -103,23 +102,24 @@ fn execute(tester: &Tester, subject: Subject, code: &Code) -> Result<Outcome, Ba
     if subject.reference.conclusive().next().is_none() {
         return Ok(Reach::Inconclusive.into());
     }
-    EXECUTORS.with_borrow_mut(|executors| {
-        let executor = match executors.entry((tester.target(), tester.spec.exec)) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(
-                Executor::new(tester.target(), tester.spec.exec)
-                    .map_err(|error| BackendError(error.to_string()))?,
-            ),
-        };
-        let _watch = watchdog::watch(EXECUTOR_PATIENCE);
-        Ok(match tester.clock.time(Stage::Execute, || executor.check(subject.reference, code)) {
-            Ok(Verdict::Agrees) => Reach::Compared.into(),
-            Ok(Verdict::Differs(difference)) => {
-                Outcome { reach: Reach::Compared, symptoms: vec![Symptom::Machine(*difference)] }
-            }
-            Ok(Verdict::Withheld(reason)) => Reach::Unsupported(reason).into(),
-            Ok(Verdict::EmulatorFault(fault)) => Reach::ExecutorFault(fault).into(),
-            Err(error) => Reach::Error(error.to_string()).into(),
-        })
-    })
+    let key = (tester.target(), tester.spec.exec);
+    let mut executor = match EXECUTOR.take().filter(|(kept, _)| *kept == key) {
+        Some((_, executor)) => executor,
+        None => Executor::new(key.0, key.1).map_err(|error| BackendError(error.to_string()))?,
+    };
+    let _watch = watchdog::watch(EXECUTOR_PATIENCE);
+    let checked = tester.clock.time(Stage::Execute, || executor.check(subject.reference, code));
+    EXECUTOR.set(Some((key, executor)));
+    Ok(checked.map_or_else(|error| Reach::Error(error.to_string()).into(), outcome))
+}
+
+fn outcome(Checked { engine, verdict }: Checked) -> Outcome {
+    let (reach, symptoms) = match verdict {
+        Verdict::Agrees => (Reach::Compared, vec![]),
+        Verdict::Differs(difference) => (Reach::Compared, vec![Symptom::Machine(*difference)]),
+        Verdict::Withheld(reason) => (Reach::Unsupported(reason), vec![]),
+        Verdict::Unfit(needed) => (Reach::Unsupported(engine.refusal(&needed)), vec![]),
+        Verdict::EmulatorFault(fault) => (Reach::ExecutorFault(fault), vec![]),
+    };
+    Outcome { reach, exec: Some(engine), symptoms }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use phidiff_backends::{CompileFailure, CompileFailureKind};
-use phidiff_oracle::{Difference, DifferenceKind};
+use phidiff_oracle::{Difference, DifferenceKind, EngineKind};
 use serde::{Deserialize, Serialize};
 
 /// The kinds of finding.
@@ -94,6 +94,8 @@ pub enum Reach {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outcome {
     pub reach: Reach,
+    /// The executor that ran the code, or the last to refuse it. `None` if none was given any.
+    pub exec: Option<EngineKind>,
     /// Empty if nothing is wrong. A verifier's complaint and a difference can come together.
     pub symptoms: Vec<Symptom>,
 }
@@ -116,6 +118,6 @@ impl Outcome {
 
 impl From<Reach> for Outcome {
     fn from(reach: Reach) -> Self {
-        Self { reach, symptoms: Vec::new() }
+        Self { reach, exec: None, symptoms: Vec::new() }
     }
 }

@@ -68,6 +68,7 @@ pub fn test(tester: &Tester, subject: Subject, config: &str) -> Result<Outcome, 
         (Some(Reply::Tested(outcome)), _) => Ok(outcome),
         (Some(Reply::Compiling), Some(death)) => Ok(Outcome {
             reach: Reach::NotCompiled,
+            exec: None,
             symptoms: vec![Symptom::Compiler(death.into_failure("the compiler"))],
         }),
         (Some(Reply::Executing), Some(death)) => {

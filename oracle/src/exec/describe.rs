@@ -200,8 +200,8 @@ impl Scene<'_> {
     }
 
     fn fault(&self, Fault { cause, page }: Fault, pc: u64, goal: Goal) -> Verdict {
-        if let Some(reason) = self.excuse(cause, page, pc) {
-            return Verdict::Withheld(reason);
+        if let Some(verdict) = self.excuse(cause, page, pc) {
+            return verdict;
         }
         let at = self.location(pc);
         let is_trap = (self.isa.is_trap)(self.image.instructions_at(pc));
@@ -212,7 +212,7 @@ impl Scene<'_> {
             }
             Cause::Fetch => (Aspect::Fault, format!("a jump to {pc:#x}, where there is no code")),
             Cause::Protection if self.is_aligned_access(pc) => {
-                (Aspect::Fault, format!("{MISALIGNED_OPERAND} in {at}"))
+                (Aspect::Fault, format!("a misaligned operand in {at}"))
             }
             Cause::Protection => (Aspect::Fault, format!("a protection fault in {at}")),
             Cause::Division => (Aspect::Fault, format!("a division error in {at}")),
@@ -299,9 +299,6 @@ impl Scene<'_> {
         )
     }
 }
-
-/// How the report of a misaligned operand starts.
-pub const MISALIGNED_OPERAND: &str = "a misaligned operand";
 
 /// The fields of a [`Step::Expect`].
 struct Check {

@@ -45,12 +45,20 @@ pub fn is_barrier(instruction: &Instruction) -> bool {
 /// Whether a fault of this instruction shows only that the executor lacks something: the
 /// instruction's extension, or thread-local storage.
 pub fn excuses(instruction: &Instruction, cause: Cause) -> bool {
-    let is_thread_local = matches!(instruction.segment_prefix(), Register::FS | Register::GS);
-    is_thread_local || (cause == Cause::Instruction && !is_baseline(instruction))
+    is_thread_local(instruction) || (cause == Cause::Instruction && !is_baseline(instruction))
+}
+
+pub fn is_thread_local(instruction: &Instruction) -> bool {
+    matches!(instruction.segment_prefix(), Register::FS | Register::GS)
+}
+
+pub fn is_x87(instruction: &Instruction) -> bool {
+    use CpuidFeature::*;
+    matches!(instruction.cpuid_features(), [FPU | FPU287 | FPU387, ..])
 }
 
 /// Whether the instruction is invalid everywhere, or else belongs to every x86-64 processor.
-fn is_baseline(instruction: &Instruction) -> bool {
+pub fn is_baseline(instruction: &Instruction) -> bool {
     use CpuidFeature::*;
     instruction.cpuid_features().iter().all(|feature| {
         matches!(
@@ -98,7 +106,8 @@ pub fn unicorn_is_fit_for(instruction: &Instruction) -> bool {
         && !is_miscomputed(instruction)
 }
 
-fn is_miscomputed(instruction: &Instruction) -> bool {
+/// Whether unicorn gets the instruction wrong, though it has its extension.
+pub fn is_miscomputed(instruction: &Instruction) -> bool {
     use Mnemonic::*;
     match instruction.mnemonic() {
         Blsi | Bzhi | Bextr | Dpps | Dppd => true,

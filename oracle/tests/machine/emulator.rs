@@ -40,7 +40,7 @@ fn unfit_instructions_yield_no_verdict() {
     ];
     for (target, program) in x86.map(|program| (X86_64, program)).into_iter().chain(others) {
         let verdict = emulate(target, ONE, &assemble(target, &format!("nop; {program}; ret")));
-        assert!(matches!(verdict, Verdict::Withheld(_)), "{program}: {verdict:?}");
+        assert!(matches!(verdict, Verdict::Unfit(_)), "{program}: {verdict:?}");
     }
 }
 

@@ -1,7 +1,10 @@
 //! The loader and both executors, on code that the real `llc` compiles or assembles.
 
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+mod arbiter;
 mod conventions;
 mod emulator;
+mod extensions;
 mod hostile;
 mod library;
 mod loader;
@@ -63,7 +66,7 @@ fn check_on(kind: ExecKind, target: Target, text: &str, code: &Code) -> Result<V
     for run in &reference.runs {
         assert!(run.is_ok(), "{:?} in\n{text}", run.as_ref().err());
     }
-    Executor::new(target, kind)?.check(&reference, code)
+    Ok(Executor::new(target, kind)?.check(&reference, code)?.verdict)
 }
 
 fn emulate(target: Target, text: &str, code: &Code) -> Verdict {

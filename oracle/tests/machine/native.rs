@@ -37,17 +37,8 @@ fn wide_vectors_are_tested_where_the_processor_has_them() {
         assert_eq!(right, Verdict::Agrees);
         difference(wrong, Aspect::Result);
     } else {
-        assert!(matches!((right, wrong), (Verdict::Withheld(_), Verdict::Withheld(_))));
+        assert!(matches!((right, wrong), (Verdict::Unfit(_), Verdict::Unfit(_))));
     }
-}
-
-#[test]
-fn a_disagreement_between_the_executors_is_not_the_compilers() {
-    // The code segment's selector is one thing in which they really differ.
-    let code = assemble(X86_64, "mov eax, cs; cmp eax, 0x33; sete al; movzx eax, al; ret");
-    assert!(matches!(emulate(X86_64, ONE, &code), Verdict::EmulatorFault(_)));
-    let verdict = natively(X86_64, "mov eax, cs; cmp eax, 0x33; setne al; movzx eax, al; ret");
-    assert!(matches!(verdict, Verdict::EmulatorFault(_)));
 }
 
 #[test]
@@ -64,7 +55,7 @@ fn a_killed_worker_is_replaced_and_none_is_left() {
     let mut executor = Executor::new(X86_32, ExecKind::Native).unwrap();
     let worker = rustix::process::Pid::from_raw(children().trim().parse().unwrap()).unwrap();
     rustix::process::kill_process(worker, rustix::process::Signal::KILL).unwrap();
-    assert_eq!(executor.check(&reference, &code).unwrap(), Verdict::Agrees);
+    assert_eq!(executor.check(&reference, &code).unwrap().verdict, Verdict::Agrees);
     drop(executor);
     assert_eq!(children(), "");
 }

@@ -100,10 +100,10 @@ fn the_first_wrong_call_is_named_and_a_fault_leaves_no_trace() {
     let right = assemble(X86_32, "mov eax, [esp + 4]; ret");
     let mut executor = Executor::new(X86_32, ExecKind::Unicorn).unwrap();
     for _ in 0..5 {
-        let found = difference(executor.check(&reference, &divides).unwrap(), Fault);
+        let found = difference(executor.check(&reference, &divides).unwrap().verdict, Fault);
         assert_eq!(found.call, 1);
         assert!(found.actual.starts_with("a division error in `div"), "{found}");
-        assert_eq!(executor.check(&reference, &right).unwrap(), Verdict::Agrees);
+        assert_eq!(executor.check(&reference, &right).unwrap().verdict, Verdict::Agrees);
     }
     assert_eq!(executor.count_instructions(&reference, &right).unwrap(), Some(4));
     assert_eq!(executor.count_instructions(&reference, &divides).unwrap(), None);

@@ -24,6 +24,9 @@ pub struct Block {
     size: u32,
     pub instructions: u32,
     pub barriers: u32,
+    /// unicorn's x87 neither quiets a signalling NaN that it loads nor notices a stack that
+    /// overflows and recovers, and an operand that lacks its hook is not checked for alignment.
+    pub may_hide_faults: bool,
     /// What the block would come to, and where, if it must not run at all.
     pub stop: Option<(Cause, u64)>,
     /// Its entries in `Blocks::aligned_users`.
@@ -197,9 +200,12 @@ impl Blocks {
             decoder.decode_out(&mut instruction);
             block.instructions += 1;
             block.barriers += u32::from(x86::is_barrier(&instruction));
-            if self.tracker.step(&instruction) == Alignment::CheckAtStart {
+            let alignment = self.tracker.step(&instruction);
+            if alignment == Alignment::CheckAtStart {
                 self.aligned_users.push(instruction);
             }
+            block.may_hide_faults |= x86::is_x87(&instruction)
+                || alignment == Alignment::CheckHere && self.aided(instruction.ip()).is_none();
             let cause = self.obstacle(&instruction, wrong_flags);
             block.stop = cause.map(|cause| (cause, instruction.ip()));
             wrong_flags = x86_aids::wrong_flags_after(&instruction, wrong_flags);

@@ -23,6 +23,7 @@ pub struct Watch {
     budget: u64,
     pub instructions: u64,
     pub barriers: u64,
+    pub may_hide_faults: bool,
     pub rival: Option<Rival>,
     /// What to put back before the next instruction.
     upper_half: Option<UpperHalf>,
@@ -52,6 +53,7 @@ impl Watch {
             budget: 0,
             instructions: 0,
             barriers: 0,
+            may_hide_faults: false,
             rival: None,
             upper_half: None,
             stop: None,
@@ -60,6 +62,7 @@ impl Watch {
 
     pub fn forget_runs(&mut self) {
         self.instructions = 0;
+        self.may_hide_faults = false;
         self.rival = None;
     }
 
@@ -105,6 +108,7 @@ impl Watch {
         let (block, operands) = self.blocks.at(address, size);
         self.instructions += u64::from(block.instructions);
         self.barriers += u64::from(block.barriers);
+        self.may_hide_faults |= block.may_hide_faults;
         let misaligned =
             operands.iter().find(|user| x86_aids::is_misaligned(self.isa, unicorn, user));
         let stop = block.stop.or(misaligned.map(|user| (Cause::Protection, user.ip())));

@@ -27,7 +27,9 @@ use super::memory::replace_code;
 use super::player::{self, Processor, Stage};
 use super::registers::Registers;
 use super::script::Step;
-use super::{Cause, Engine, ExecError, Fault, GuestMemory, Played};
+use super::session::Session;
+use super::{Cause, Engine, ExecError, Fault, Grace, GuestMemory, Played};
+use crate::Verdict;
 use crate::address_space::{CODE, DATA, EXITS, PAGE, STACK, size};
 use crate::loader::Image;
 use crate::targets::Isa;
@@ -104,13 +106,8 @@ impl Emulator {
         })
     }
 
-    /// How many instructions have run since the program was loaded.
-    pub fn instruction_count(&self) -> u64 {
-        self.watch.borrow().instructions
-    }
-
     /// Loads a program. A rival may write to `cell`, which slows every access that the program makes.
-    pub fn load_with(&mut self, image: &Image, cell: Option<Range<u64>>) -> Result<(), ExecError> {
+    fn load_with(&mut self, image: &Image, cell: Option<Range<u64>>) -> Result<(), ExecError> {
         // Two configurations often make the same code, which then needs no second translation.
         let loaded = &self.loaded;
         if (&loaded.code, loaded.text_size, &loaded.cell) != (&image.code, image.text_size, &cell) {
@@ -209,8 +206,25 @@ impl Emulator {
 }
 
 impl Engine for Emulator {
-    fn load(&mut self, image: &Image) -> Result<(), ExecError> {
+    fn load(&mut self, image: &Image, _: Grace) -> Result<(), ExecError> {
         self.load_with(image, None)
+    }
+
+    fn check(&mut self, session: &mut Session, image: &Image) -> Result<Verdict, ExecError> {
+        let write = session.rival_write();
+        self.load_with(image, write.map(|it| it.address..it.address + it.size as u64))?;
+        match (session.run(self, None)?, write) {
+            (Verdict::Agrees, Some(write)) => session.run_against(self, write),
+            (verdict, _) => Ok(verdict),
+        }
+    }
+
+    fn may_hide_faults(&self) -> bool {
+        self.watch.borrow().may_hide_faults
+    }
+
+    fn instruction_count(&self) -> Option<u64> {
+        Some(self.watch.borrow().instructions)
     }
 
     fn play(

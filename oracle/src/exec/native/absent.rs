@@ -1,7 +1,9 @@
 //! Stands in for native execution on hosts that cannot do it.
 
 use super::script::Step;
-use super::{Engine, ExecError, Played};
+use super::session::Session;
+use super::{Engine, ExecError, Grace, Played};
+use crate::Verdict;
 use crate::loader::Image;
 use crate::targets::Isa;
 
@@ -11,14 +13,14 @@ impl Native {
     pub fn new(_: &'static Isa) -> Result<Self, ExecError> {
         Err(ExecError::NotNative)
     }
-
-    pub fn expect_runaway(&mut self, _: bool) {
-        match *self {}
-    }
 }
 
 impl Engine for Native {
-    fn load(&mut self, _: &Image) -> Result<(), ExecError> {
+    fn load(&mut self, _: &Image, _: Grace) -> Result<(), ExecError> {
+        match *self {}
+    }
+
+    fn check(&mut self, _: &mut Session, _: &Image) -> Result<Verdict, ExecError> {
         match *self {}
     }
 

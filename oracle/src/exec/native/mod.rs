@@ -16,8 +16,12 @@ use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use self::protocol::{Message, Request, Shared};
 use super::memory::replace_code;
+use super::noise::Noise;
 use super::script::{Miss, Step};
-use super::{Engine, ExecError, Played};
+use super::session::Session;
+use super::{Engine, ExecError, Grace, Played};
+use crate::Verdict;
+use crate::address_space::{CODE, Exit, PAGE, STACK};
 use crate::loader::Image;
 use crate::targets::Isa;
 
@@ -25,7 +29,7 @@ pub struct Native {
     isa: &'static Isa,
     worker: Worker,
     is_loaded: bool,
-    expects_runaway: bool,
+    grace: Grace,
 }
 
 impl Native {
@@ -34,12 +38,20 @@ impl Native {
             return Err(ExecError::NotNative);
         }
         let worker = Worker::spawn(isa).map_err(ExecError::Worker)?;
-        Ok(Self { isa, worker, is_loaded: false, expects_runaway: false })
+        let mut native = Self { isa, worker, is_loaded: false, grace: Grace::Usual };
+        if native.runs_a_return()? { Ok(native) } else { Err(ExecError::NotNative) }
     }
 
-    /// Shortens the wait for code that the emulator has already seen running away.
-    pub fn expect_runaway(&mut self, expected: bool) {
-        self.expects_runaway = expected;
+    /// Some kernels have no 32-bit mode. Every program would fault there, and be believed.
+    fn runs_a_return(&mut self) -> Result<bool, ExecError> {
+        const RET: u8 = 0xc3;
+        let image = Image { code: vec![RET], text_size: 1, data: vec![0], ..Image::default() };
+        let (entry, stack_pointer) = (CODE.start as u32, (STACK.end - PAGE) as u32);
+        let steps = [
+            Step::Start { noise: Noise::default(), entry, stack_pointer, budget: 1 },
+            Step::RunTo { exit: Exit::Return.address() as u32 },
+        ];
+        Ok(self.play(&image, &steps, 0)?.0.is_none())
     }
 
     fn attempt(
@@ -59,16 +71,30 @@ impl Native {
                 steps: steps.len(),
                 snapshots,
                 is_new_program,
-                expects_runaway: self.expects_runaway,
+                spare_ticks: spare_ticks(self.grace),
             },
         )
     }
 }
 
+/// One tick may come at any moment, and a stalled virtual machine can bring more.
+fn spare_ticks(grace: Grace) -> usize {
+    match grace {
+        Grace::Short => 1,
+        Grace::Usual => 2,
+        Grace::Long => 32,
+    }
+}
+
 impl Engine for Native {
-    fn load(&mut self, _: &Image) -> Result<(), ExecError> {
-        self.is_loaded = false;
+    fn load(&mut self, _: &Image, grace: Grace) -> Result<(), ExecError> {
+        (self.is_loaded, self.grace) = (false, grace);
         Ok(())
+    }
+
+    fn check(&mut self, session: &mut Session, image: &Image) -> Result<Verdict, ExecError> {
+        self.load(image, Grace::Usual)?;
+        session.run(self, None)
     }
 
     fn play(

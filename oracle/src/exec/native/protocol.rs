@@ -69,26 +69,20 @@ pub struct Request {
     pub steps: usize,
     pub snapshots: usize,
     pub is_new_program: bool,
-    pub expects_runaway: bool,
+    /// How many ticks of the timer each call may last beyond its budget.
+    pub spare_ticks: usize,
 }
 
 impl Request {
     pub fn encode(&self) -> Message {
-        let Self { data_size, steps, snapshots, is_new_program, expects_runaway } = *self;
-        [data_size, steps, snapshots, is_new_program.into(), expects_runaway.into()]
-            .map(|word| word as u64)
+        let Self { data_size, steps, snapshots, is_new_program, spare_ticks } = *self;
+        [data_size, steps, snapshots, is_new_program.into(), spare_ticks].map(|word| word as u64)
     }
 
     pub fn decode(message: Message) -> Self {
-        let [data_size, steps, snapshots, is_new_program, expects_runaway] =
+        let [data_size, steps, snapshots, is_new_program, spare_ticks] =
             message.map(|word| word as usize);
-        Self {
-            data_size,
-            steps,
-            snapshots,
-            is_new_program: is_new_program != 0,
-            expects_runaway: expects_runaway != 0,
-        }
+        Self { data_size, steps, snapshots, is_new_program: is_new_program != 0, spare_ticks }
     }
 }
 

@@ -23,8 +23,6 @@ use crate::targets::Isa;
 
 /// A block takes far less than the 20 ns that this allows, and the budget is generous already.
 const BLOCKS_PER_TICK: u64 = 200_000;
-/// One tick may come at any moment, and a stalled virtual machine can bring a second.
-const SPARE_TICKS: u64 = 2;
 
 /// All that a worker needs, prepared before the fork.
 pub struct Inheritance<'a> {
@@ -118,7 +116,7 @@ impl<'a> Inheritance<'a> {
                 &mut *self.shared.snapshots(request.snapshots * request.data_size),
             )
         };
-        let spare_ticks = if request.expects_runaway { 0 } else { SPARE_TICKS };
+        let spare_ticks = request.spare_ticks as u64;
         let mut host = Host { isa: self.isa, memory, spare_ticks };
         let stage = Stage { isa: self.isa, memory, data };
         protocol::encode_reply(player::play(&mut host, stage, steps, snapshots))
