@@ -20,6 +20,8 @@ pub type OpenTester<'a> = &'a (dyn Fn(&BackendSpec) -> Result<Tester, BackendErr
 pub struct Rig {
     pub tester: Tester,
     pub configs: Vec<String>,
+    /// Whether they were named, and are not the back end's defaults.
+    pub has_named_configs: bool,
 }
 
 impl PartialEq for Rig {
@@ -52,9 +54,10 @@ impl<'a> Session<'a> {
                 tester
             }
         };
+        let has_named_configs = !setup.flags.is_empty();
         let configs =
-            if setup.flags.is_empty() { tester.backend().default_configs() } else { setup.flags };
-        Ok(Rig { tester, configs })
+            if has_named_configs { setup.flags } else { tester.backend().default_configs() };
+        Ok(Rig { tester, configs, has_named_configs })
     }
 
     /// The rig for generated cases, which have no header.

@@ -4,6 +4,7 @@
 //! cases. So results do not depend on the number of jobs, on where rounds end, or on interruptions.
 
 mod checkpoint;
+mod config_tally;
 mod identity;
 mod progress;
 mod record;
@@ -15,6 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, bail};
+pub use config_tally::ConfigTally;
 pub use identity::Identity;
 use phidiff_ir::FeatureSet;
 pub use record::*;

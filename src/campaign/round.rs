@@ -75,8 +75,9 @@ impl Round<'_> {
     }
 
     fn test(&self, positions: Range<u64>) -> Result<Batch> {
-        let Rig { tester, configs } = self.rig;
-        let mut batch = Batch { tally: Tally::default(), failing: vec![], incidents: vec![] };
+        let Rig { tester, configs, has_named_configs } = self.rig;
+        let tally = Tally::of(configs, *has_named_configs);
+        let mut batch = Batch { tally, failing: vec![], incidents: vec![] };
         let (mut cases, mut runs) = (Vec::new(), Vec::new());
         for number in positions.map(|position| self.shard.number(position)) {
             let (settings, seed) = (self.generator, self.seed);

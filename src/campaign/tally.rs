@@ -6,6 +6,7 @@ use phidiff_generator::Statistics;
 use phidiff_oracle::Reference;
 use serde::{Deserialize, Serialize};
 
+use super::ConfigTally;
 use crate::tester::{Outcome, Reach};
 
 /// Reasons may name things of one case, so only this many distinct ones are kept.
@@ -22,7 +23,7 @@ impl Reasons {
         *self.0.entry(if fits { reason } else { OTHER_REASONS }.to_owned()).or_default() += count;
     }
 
-    fn merge(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) {
         other.0.iter().for_each(|(reason, count)| self.add(reason, *count));
     }
 
@@ -53,11 +54,21 @@ pub struct Tally {
     pub executor_faults: Reasons,
     pub errors: Reasons,
     pub statistics: Statistics,
+    /// Version 0.1.0 stored none.
+    #[serde(default)]
+    pub configs: Vec<ConfigTally>,
 }
 
 impl Tally {
+    /// No cases yet, in these configurations.
+    pub fn of(configs: &[String], are_named: bool) -> Self {
+        let configs = configs.iter().map(|flags| ConfigTally::new(flags, are_named)).collect();
+        Self { configs, ..Self::default() }
+    }
+
     /// Counts a case, given its outcome in each configuration.
     pub fn count(&mut self, reference: &Reference, outcomes: &[Outcome]) {
+        self.configs.iter_mut().zip(outcomes).for_each(|(config, outcome)| config.count(outcome));
         let mut executions = 0;
         for outcome in outcomes {
             match &outcome.reach {
@@ -89,6 +100,7 @@ impl Tally {
         self.executor_faults.merge(&other.executor_faults);
         self.errors.merge(&other.errors);
         self.statistics.merge(&other.statistics);
+        other.configs.iter().for_each(|config| config.merge_into(&mut self.configs));
     }
 
     pub fn executed_share(&self) -> f64 {

@@ -1,5 +1,6 @@
 //! Results in the forms that people and programs read.
 
+mod configs;
 pub mod github;
 mod graph;
 pub mod html;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use phidiff_generator::Statistics;
 use serde::Serialize;
 
+use super::configs::{ConfigJson, ConfigTable};
 use super::{count, grouped, terminal};
 use crate::campaign::{Reasons, Record, Tally, distinct_findings};
 use crate::finding::{Finding, FindingJson, one_line};
@@ -17,6 +18,7 @@ pub struct Summary {
     /// A line for each thing that was tested.
     pub subjects: Vec<String>,
     pub seconds: f64,
+    configs: Vec<ConfigTable>,
     stages: StageSeconds,
     compile_only: bool,
     root: PathBuf,
@@ -34,6 +36,7 @@ pub struct SummaryJson<'a> {
     unsupported_compilations: u64,
     executor_faults: u64,
     errors: u64,
+    configs: Vec<ConfigJson<'a>>,
     findings: Vec<FindingJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     statistics: Option<&'a Statistics>,
@@ -51,10 +54,12 @@ struct Timing<'a> {
 impl Summary {
     /// `root` is the folder that holds the records.
     pub fn new(records: &[Record], root: &Path) -> Self {
+        let configs = ConfigTable::all(records);
         let mut summary = Self {
             tally: Tally::default(),
             findings: distinct_findings(records).iter().map(|found| found.under(root)).collect(),
-            subjects: Vec::new(),
+            subjects: configs.iter().flat_map(ConfigTable::subjects).cloned().collect(),
+            configs,
             seconds: records.iter().map(Record::seconds).sum(),
             stages: StageSeconds::new(),
             compile_only: records.iter().all(|record| !record.identity.origin.target.runs()),
@@ -64,10 +69,6 @@ impl Summary {
             summary.tally.merge(&record.tally);
             for (stage, seconds) in &record.stages {
                 *summary.stages.entry(*stage).or_default() += seconds;
-            }
-            let subject = record.identity.subject();
-            if !summary.subjects.contains(&subject) {
-                summary.subjects.push(subject);
             }
         }
         summary
@@ -81,7 +82,8 @@ impl Summary {
         }
         let reason = tally.unsupported.commonest().or(tally.executor_faults.commonest());
         let reason = reason.map(|reason| format!(": {}", one_line(reason))).unwrap_or_default();
-        (tally.compared == 0).then(|| format!("nothing was compared{reason}"))
+        let nothing = (tally.compared == 0).then(|| format!("nothing was compared{reason}"));
+        nothing.or_else(|| self.configs.iter().find_map(ConfigTable::doubt))
     }
 
     pub fn json(&self, statistics: bool) -> SummaryJson<'_> {
@@ -98,6 +100,7 @@ impl Summary {
             unsupported_compilations: tally.unsupported.total(),
             executor_faults: tally.executor_faults.total(),
             errors: tally.errors.total(),
+            configs: self.configs.iter().flat_map(ConfigTable::json).collect(),
             findings: self.findings.iter().map(Finding::json).collect(),
             statistics: statistics.then_some(&tally.statistics),
             timing: statistics.then_some(timing),
@@ -123,7 +126,7 @@ impl Summary {
 
     pub fn totals(&self) -> String {
         let tally = &self.tally;
-        let mut text: String = self.subjects.iter().map(|line| format!("{line}\n")).collect();
+        let mut text: String = self.configs.iter().map(ConfigTable::text).collect();
         text += &format!("{} in {:.1} s, ", count(tally.cases, "case"), self.seconds);
         text += &if self.compile_only {
             format!("{} compiled and verified but not run\n", grouped(tally.compared))

@@ -4,6 +4,7 @@ mod builtin;
 mod campaigns;
 mod check;
 mod cranelift;
+mod executors;
 mod gate;
 mod known_bugs;
 mod llvm;
