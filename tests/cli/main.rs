@@ -10,6 +10,7 @@ mod known_bugs;
 mod llvm;
 mod planted;
 mod reduction;
+mod released;
 mod reports;
 mod small_commands;
 mod support;
