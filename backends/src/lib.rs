@@ -16,4 +16,5 @@ mod spec;
 
 pub use backend::*;
 pub use command::{CommandSpec, remove_scratch};
+pub use outside::process::kill_compilers;
 pub use spec::*;

@@ -7,6 +7,7 @@ use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -21,6 +22,17 @@ const MAX_RESIDENT_BYTES: u64 = 4 << 30;
 const MAX_FILE_BYTES: u64 = 128 << 20;
 /// Of a longer standard error, only the end is kept.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
+static KILLING: AtomicBool = AtomicBool::new(false);
+
+/// Kills the compilers that are running and lets no more start. Their callers get an error.
+pub fn kill_compilers() {
+    KILLING.store(true, Relaxed);
+}
+
+fn ensure_wanted() -> io::Result<()> {
+    if KILLING.load(Relaxed) { Err(io::Error::other("phidiff is stopping")) } else { Ok(()) }
+}
 
 pub enum Ending {
     Exited(ExitStatus),
@@ -69,6 +81,7 @@ pub fn run(command: &mut Command, input: &[u8], limit: Limit) -> io::Result<Fini
 }
 
 fn run_once(command: &mut Command, input: &[u8], limit: Limit) -> io::Result<Finished> {
+    ensure_wanted()?;
     let (mut stdin, mut stdout) = (memory_file()?, memory_file()?);
     stdin.write_all(input)?;
     stdin.rewind()?;
@@ -109,6 +122,10 @@ fn watch(
     let mut measured = std::time::Instant::now();
     let (mut has_spoken, mut spoke_at) = (false, Duration::ZERO);
     loop {
+        ensure_wanted().inspect_err(|_| {
+            let family = family(Pid::from_child(child));
+            family.into_iter().for_each(|pid| _ = process::kill_process(pid, Signal::KILL));
+        })?;
         let is_quiet = listen(child, messages)?;
         has_spoken |= !is_quiet;
         if is_quiet && let Some(status) = child.try_wait()? {
