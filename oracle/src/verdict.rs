@@ -54,13 +54,24 @@ pub enum Aspect {
     /// A sequentially consistent store or fence lacks its barrier.
     Barrier,
     PreservedRegister,
-    /// The stack pointer after the return, or its alignment at an outside call.
+    /// The stack pointer after the return, or its alignment at a call or an aarch64 access.
     StackPointer,
+    /// The code goes wrong only if a signal overwrites what lies below the stack and its red zone.
+    BelowStack,
     /// The caller's stack above the arguments.
     CallerStack,
     X87Stack,
-    /// The upper bits of a `signext` or `zeroext` value that the convention defines.
+    /// A result in `st(0)` has more range or precision than its type.
+    X87Rounding,
+    /// The upper bits that the convention defines: of a `signext` or `zeroext` value, or of a
+    /// `float` in a riscv register.
     Extension,
+    /// The code calls `memcpy` with ranges that overlap.
+    Overlap,
+    /// Memory that an outside call could read is wrong at that call, though right in the end.
+    MemoryAtCall,
+    /// The object does not align a global as the IR asks, or the code counts on more alignment.
+    GlobalAlignment,
 }
 
 impl Aspect {
@@ -92,11 +103,16 @@ impl Difference {
             | Aspect::Fault
             | Aspect::Runaway
             | Aspect::Atomicity
+            | Aspect::Overlap
+            | Aspect::MemoryAtCall
             | Aspect::Barrier => DifferenceKind::WrongCode,
             Aspect::PreservedRegister
             | Aspect::StackPointer
+            | Aspect::BelowStack
+            | Aspect::GlobalAlignment
             | Aspect::CallerStack
             | Aspect::X87Stack
+            | Aspect::X87Rounding
             | Aspect::Extension => DifferenceKind::Abi,
         }
     }

@@ -75,7 +75,9 @@ impl Symptom {
                 signature: failure.signature.clone(),
             },
             Self::Machine(difference) => match difference.aspect {
-                Result | Memory | OutsideCall | Fault | Runaway | Extension => Manner::WrongValue,
+                Result | Memory | MemoryAtCall | OutsideCall | Fault | Runaway | Extension => {
+                    Manner::WrongValue
+                }
                 other => Manner::Broken(other),
             },
         }

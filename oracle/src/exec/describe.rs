@@ -10,8 +10,8 @@ use crate::library::LIBRARY;
 use crate::loader::Image;
 use crate::targets::{Isa, Slot};
 use crate::{
-    Aspect, Difference, GLOBALS_BASE, LaneValue, MemoryImage, OutsideCall, Reference, Run,
-    RunValue, ShownLane, Verdict,
+    Aspect, ByteValue, Difference, GLOBALS_BASE, LaneValue, MemoryImage, OutsideCall, Reference,
+    Run, RunValue, ShownLane, Verdict, VisibleWord,
 };
 
 /// One call, as it was meant to run.
@@ -39,6 +39,9 @@ impl Scene<'_> {
             steps.iter().rev().skip(1).filter(|step| matches!(step, Step::Leave { .. })).count();
         let outside = self.run.outcome.outside_calls.get(answered);
         let goal = outside.map_or(Goal::End, |call| Goal::Outside(call, answered + 1));
+        if let Some(Step::ExpectVisible(word)) = steps.last() {
+            return self.wrong_word(*word, miss.found, goal);
+        }
         let actual = match miss.found {
             Found::Fault(fault) => return self.fault(fault, miss.pc, goal),
             Found::Value(actual) => actual,
@@ -144,6 +147,10 @@ impl Scene<'_> {
                 let whole = self.value(argument, goal).1;
                 hex(Aspect::Extension, format!("the extension to {} bits of {whole}", check.bits))
             }
+            Subject::NanBox { argument } => {
+                let whole = self.value(argument, goal).1;
+                hex(Aspect::Extension, format!("the NaN box (the upper 32 bits) of {whole}"))
+            }
             Subject::PreservedRegister => hex(
                 Aspect::PreservedRegister,
                 format!("the preserved register {}", self.register(check.slot)),
@@ -169,10 +176,15 @@ impl Scene<'_> {
                 expected,
                 actual,
             ),
-            Subject::Modes => hex(
-                Aspect::PreservedRegister,
-                format!("the direction flag, MXCSR and x87 control word at {at}"),
+            Subject::X87Rounding => self.differs(
+                Aspect::X87Rounding,
+                "the result in st(0)",
+                "a value that is rounded to its type",
+                "one with more range or precision",
             ),
+            Subject::Modes => {
+                hex(Aspect::PreservedRegister, format!("{} at {at}", self.isa.modes.name))
+            }
         }
     }
 
@@ -231,6 +243,20 @@ impl Scene<'_> {
                 let place = format!("the x87 stack at the call to {at}");
                 return self.differs(Aspect::X87Stack, place, "no values", "some left behind");
             }
+            Cause::ChangedModes => {
+                let place = format!("{} at a library call", self.isa.modes.name);
+                let actual = format!("a change before the call to {at}");
+                return self.differs(Aspect::PreservedRegister, place, "no change", actual);
+            }
+            Cause::MisalignedStack => {
+                let call = if Exit::at(pc).is_some() { "the call to " } else { "" };
+                let place = format!("the stack's alignment at {call}{at}");
+                return self.differs(Aspect::StackPointer, place, "16 bytes", "less");
+            }
+            Cause::Overlap => {
+                let place = format!("the ranges passed to {at}");
+                return self.differs(Aspect::Overlap, place, "no overlap", "a partial one");
+            }
         };
         self.differs(aspect, "the run", self.expected_event(goal), actual)
     }
@@ -262,41 +288,59 @@ impl Scene<'_> {
         format!("{instruction} at @{}+{:#x}", self.name(function), pc - start)
     }
 
+    fn wrong_word(&self, word: VisibleWord, found: Found, goal: Goal) -> Verdict {
+        let (shift, actual) = match found {
+            Found::Value(bits) => {
+                let shift = ((bits ^ word.bits) & word.known).trailing_zeros() & !7;
+                (shift, format!("{:#04x}", (bits >> shift) as u8))
+            }
+            Found::Fault(_) => (word.known.trailing_zeros() & !7, "no memory there".to_owned()),
+        };
+        let offset = i64::from(word.offset) + i64::from(shift / 8);
+        let place = match word.argument {
+            Some(index) => format!("the byte at offset {offset} from argument {}", index + 1),
+            None => self.global_byte(GLOBALS_BASE + offset as u64),
+        };
+        let byte =
+            ByteValue { bits: (word.bits >> shift) as u8, known: (word.known >> shift) as u8 };
+        let place = format!("{place} at {}", self.goal(goal));
+        self.differs(Aspect::MemoryAtCall, place, shown_byte(byte), actual)
+    }
+
+    fn global_byte(&self, address: u64) -> String {
+        let Some((global, offset)) = self.reference.map.nearest(address) else {
+            return format!("the byte at {address:#x}");
+        };
+        let name = &self.reference.case.module.globals[global].name;
+        if self.reference.map.range(global).contains(&address) {
+            format!("byte {offset} of @{name}")
+        } else {
+            format!("the padding at offset {offset} from @{name}")
+        }
+    }
+
     /// Describes the wrong byte or NaN at `address`.
     pub fn wrong_memory(&self, expected: &MemoryImage, actual: &[u8], address: u64) -> Verdict {
         if let Some(reason) = self.excuse_memory(address) {
             return Verdict::Withheld(reason);
         }
         let actual = &actual[(address - GLOBALS_BASE) as usize..];
-        let place = match self.reference.map.nearest(address) {
-            Some((global, offset)) => {
-                let name = &self.reference.case.module.globals[global].name;
-                if self.reference.map.range(global).contains(&address) {
-                    format!("byte {offset} of @{name}")
-                } else {
-                    format!("the padding at offset {offset} from @{name}")
-                }
-            }
-            None => format!("the byte at {address:#x}"),
-        };
+        let place = self.global_byte(address);
         if let Some(ty) = expected.nan_at(address) {
             let size = self.isa.target.scalar_bits(ty) as usize / 8;
             let bits = actual[..size].iter().rfold(0, |bits, byte| bits << 8 | u128::from(*byte));
             let place = format!("the {ty} at {place}");
             return self.differs(Aspect::Memory, place, "nan", shown(ty, LaneValue::Known(bits)));
         }
-        let byte = expected.byte(address);
-        let mask = if byte.known == 0xff {
-            String::new()
-        } else {
-            format!(" in the bits {:#04x}", byte.known)
-        };
-        self.differs(
-            Aspect::Memory,
-            place,
-            format!("{:#04x}{mask}", byte.bits),
-            format!("{:#04x}", actual[0]),
-        )
+        let expected = shown_byte(expected.byte(address));
+        self.differs(Aspect::Memory, place, expected, format!("{:#04x}", actual[0]))
+    }
+}
+
+fn shown_byte(ByteValue { bits, known }: ByteValue) -> String {
+    match known {
+        0xff => format!("{bits:#04x}"),
+        _ => format!("{bits:#04x} in the bits {known:#04x}"),
     }
 }
 

@@ -103,8 +103,13 @@ impl Check {
             | Aspect::Runaway
             | Aspect::PreservedRegister
             | Aspect::StackPointer
+            | Aspect::BelowStack
+            | Aspect::Overlap
+            | Aspect::MemoryAtCall
+            | Aspect::GlobalAlignment
             | Aspect::CallerStack
             | Aspect::X87Stack
+            | Aspect::X87Rounding
             | Aspect::Extension => None,
         }
     }

@@ -21,6 +21,13 @@ pub enum Cause {
     SmashedStack,
     /// A call into the run-time library with values on the x87 stack.
     X87InUse,
+    /// A call into the run-time library with control registers that are not at their defaults.
+    ChangedModes,
+    /// A stack pointer that is not aligned to 16, at a call into the run-time library or as the
+    /// base of an aarch64 access.
+    MisalignedStack,
+    /// A call to `memcpy` with ranges that overlap and are not the same.
+    Overlap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -96,19 +96,24 @@ impl GuestMemory {
     /// Sets the contents that a run starts with. `data` has the size last given to `resize`.
     pub fn reset(&self, data: &[u8], noise: Noise) -> Result<(), Fault> {
         self.noise.set(noise);
-        self.fill_stack(self.stack_floor.get()..STACK.end);
+        self.spoil_stack(STACK);
         self.write(DATA.start, data)?;
         let end = DATA.start + data.len() as u64;
         self.fill(end, 0, self.data_end.get() - end)
     }
 
-    fn fill_stack(&self, pages: Range<u64>) {
-        for page in pages.step_by(PAGE as usize) {
-            let noise = self.noise.get().bytes(page);
-            // SAFETY: the callers have opened these pages, and the noise is not in the guest.
+    /// Gives these addresses their noise again, as far as they are in the stack that is in use.
+    pub fn spoil_stack(&self, range: Range<u64>) {
+        let (mut start, end) = (range.start.max(self.stack_floor.get()), range.end.min(STACK.end));
+        while start < end {
+            let stop = end.min(page_of(start) + PAGE);
+            let page = self.noise.get().bytes(page_of(start));
+            let noise = &page[(start % PAGE) as usize..][..(stop - start) as usize];
+            // SAFETY: the stack is open from its floor up, and the noise is not in the guest.
             unsafe {
-                ptr::copy_nonoverlapping(noise.as_ptr(), self.host_address(page), noise.len())
+                ptr::copy_nonoverlapping(noise.as_ptr(), self.host_address(start), noise.len())
             }
+            start = stop;
         }
     }
 
@@ -122,7 +127,7 @@ impl GuestMemory {
                 return false;
             }
             self.stack_floor.set(new_floor);
-            self.fill_stack(new_floor..floor);
+            self.spoil_stack(new_floor..floor);
         }
         STACK.contains(&address) || (DATA.start..self.data_end.get()).contains(&address)
     }

@@ -5,14 +5,15 @@ use smallvec::SmallVec;
 
 use super::budget::Budget;
 use super::noise::Noise;
-
-use super::registers::{DEFAULT_MODES, extend, low_bits};
+use super::registers::{extend, low_bits};
 use super::script::{Expected, Step, Subject};
+use super::signals::Signals;
 use crate::address_space::{Exit, STACK};
 use crate::loader::Image;
 use crate::targets::{Cursor, Isa, Placement, Slot, members};
 use crate::{
-    Abi, Ending, LaneValue, Object, OutsideCall, Reference, Run, RunValue, outside_result,
+    Abi, Ending, GLOBALS_BASE, LaneValue, Object, OutsideCall, Reference, Run, RunValue,
+    outside_result,
 };
 
 /// How much of its own stack the harness watches above the arguments.
@@ -65,10 +66,11 @@ impl<'a> Planner<'a> {
         call: &Call,
         run: &Run,
         noise: Noise,
+        signals: Signals,
         steps: &mut Vec<Step>,
     ) -> Result<(), Absent> {
         let mut script = CallScript { planner: self, isa: self.isa, noise, steps };
-        let frame = script.enter(call, self.budget.blocks(run))?;
+        let frame = script.enter(call, self.budget.blocks(run), signals)?;
         let mut barriers = run.barriers.iter().peekable();
         let mut barriers_before = |ordinal| {
             std::iter::from_fn(|| barriers.next_if(|barrier| barrier.outside_calls <= ordinal))
@@ -125,11 +127,11 @@ struct CallScript<'a> {
 }
 
 impl CallScript<'_> {
-    fn enter(&mut self, call: &Call, budget: u64) -> Result<Frame, Absent> {
+    fn enter(&mut self, call: &Call, budget: u64, signals: Signals) -> Result<Frame, Absent> {
         let (entry, signature, layout) = self.planner.function(call.function)?;
         let frame = self.frame(layout);
         let stack_pointer = frame.stack_pointer as u32;
-        self.steps.push(Step::Start { noise: self.noise, entry, stack_pointer, budget });
+        self.steps.push(Step::Start { noise: self.noise, entry, stack_pointer, budget, signals });
         let mut next_pointee = frame.watched.1;
         let mut lend = |script: &mut Self, placement: Placement| {
             if let Placement::Behind { pointer, .. } = placement {
@@ -152,7 +154,7 @@ impl CallScript<'_> {
                     (Some(bits), _) => bits,
                     (None, _) => self.undefined_bits(*placement, index),
                 };
-                self.give(param, *placement, index, bits);
+                self.give(param, *placement, index, bits, false);
             }
         }
 
@@ -189,14 +191,15 @@ impl CallScript<'_> {
     ) -> Result<(), Absent> {
         let (exit, signature, layout) = self.planner.function(call.function)?;
         self.steps.push(Step::RunTo { exit });
-        let misalignment = u64::from(self.isa.pushed_bytes()).wrapping_neg();
-        self.expect(Slot::Int(self.isa.stack_pointer), 4, misalignment, Subject::StackAlignment);
-        self.expect_x86_state(0);
+        let residue = self.isa.stack_residue();
+        self.expect(Slot::Int(self.isa.stack_pointer), 4, residue, Subject::StackAlignment);
+        self.expect_float_state(0);
         let args = call.args.iter().zip(&signature.params).zip(&layout.params);
         for (index, ((arg, param), placement)) in args.enumerate() {
             self.follow(*placement);
             self.demand(param, *placement, arg, Some(index as u16));
         }
+        self.expect_visible(call, layout);
         self.expect_barriers(barriers);
         layout.result.into_iter().for_each(|result| self.follow(result));
         self.steps.push(Step::Leave { argument_bytes: layout.stack_bytes });
@@ -205,10 +208,20 @@ impl CallScript<'_> {
             for (lane, bits) in
                 outside_result(noise, ordinal, result.ty, self.isa.target).enumerate()
             {
-                self.give(result, placement, lane, bits as u64);
+                self.give(result, placement, lane, bits as u64, true);
             }
         }
         Ok(())
+    }
+
+    fn expect_visible(&mut self, call: &OutsideCall, layout: &Layout) {
+        for words in call.memory.chunk_by(|a, b| a.argument == b.argument) {
+            self.steps.push(match words[0].argument {
+                Some(index) => Step::Follow(layout.params[usize::from(index)].lane(0, 1)),
+                None => Step::Point(GLOBALS_BASE as u32),
+            });
+            self.steps.extend(words.iter().copied().map(Step::ExpectVisible));
+        }
     }
 
     fn finish(
@@ -221,7 +234,7 @@ impl CallScript<'_> {
         let (_, signature, layout) = self.planner.function(function)?;
         self.steps.push(Step::RunTo { exit: Exit::Return.address() as u32 });
         self.expect_preserved(frame);
-        self.expect_x86_state(u64::from(layout.result == Some(Placement::Whole(Slot::X87Top))));
+        self.expect_float_state(u64::from(layout.result == Some(Placement::Whole(Slot::X87Top))));
         if let (Some(value), Some(param), Some(placement)) =
             (result, &signature.result, layout.result)
         {
@@ -249,11 +262,11 @@ impl CallScript<'_> {
         self.steps.push(Step::ExpectIntact { start: start as u32, end: end as u32 });
     }
 
-    fn expect_x86_state(&mut self, x87_depth: u64) {
+    fn expect_float_state(&mut self, x87_depth: u64) {
         if self.isa.is_x86() {
             self.expect(Slot::X87Depth, 8, x87_depth, Subject::X87Depth);
-            self.expect(Slot::Modes, 64, DEFAULT_MODES, Subject::Modes);
         }
+        self.expect(Slot::Modes, 64, self.isa.modes.default, Subject::Modes);
     }
 
     fn expect_barriers(&mut self, count: usize) {
@@ -269,15 +282,21 @@ impl CallScript<'_> {
     }
 
     /// Hands the code one lane of a value.
-    fn give(&mut self, param: &Param, placement: Placement, lane: usize, bits: u64) {
-        let rules = &self.isa.extension;
+    fn give(
+        &mut self,
+        param: &Param,
+        placement: Placement,
+        lane: usize,
+        bits: u64,
+        is_result: bool,
+    ) {
+        let (rules, slot) = (&self.isa.extension, placement.lane(lane, param.ty.lanes()));
         let width = self.isa.target.scalar_bits(param.ty.element());
         let (extension, extended_width) = match extension_of(param) {
-            Some(extension) => (extension, rules.given),
+            Some(extension) => (extension, rules.bits(slot, is_result)),
             None if param.ty == Type::I1 => (Extension::Zero, rules.given_bool),
             None => (Extension::Zero, width),
         };
-        let slot = placement.lane(lane, param.ty.lanes());
         self.write(slot, extended_width.max(width), extend(bits, width, extension));
     }
 
@@ -307,17 +326,18 @@ impl CallScript<'_> {
             } else if let Some(bits) = bits {
                 self.expect(slot, width, bits, subject);
                 self.demand_extension(param, slot, bits, argument);
+                if slot == Slot::X87Top {
+                    self.expect(Slot::X87Excess(width as u8), 1, 0, Subject::X87Rounding);
+                }
+            }
+            if let Some(upper) = self.isa.nan_box(slot, width).filter(|_| lane.is_compared()) {
+                self.expect(upper, 32, u64::MAX, Subject::NanBox { argument });
             }
         }
     }
 
     fn demand_extension(&mut self, param: &Param, slot: Slot, bits: u64, argument: Option<u16>) {
-        let rules = &self.isa.extension;
-        let extended_width = match (argument, slot) {
-            (None, _) => rules.demanded_of_result,
-            (_, Slot::Stack(_)) => rules.demanded_on_stack,
-            _ => rules.demanded_in_register,
-        };
+        let extended_width = self.isa.extension.bits(slot, argument.is_none());
         let width = self.isa.target.bits(param.ty);
         if let Some(extension) = extension_of(param).filter(|_| width < extended_width) {
             let extended = extend(bits, width, extension);

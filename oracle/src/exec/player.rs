@@ -5,14 +5,15 @@
 use phidiff_ir::Type;
 
 use super::noise::Noise;
-use super::registers::{Registers, extend, low_bits};
+use super::registers::{CANONICAL_NAN, Registers, extend, low_bits};
 use super::script::{Expected, Found, Miss, Step};
+use super::signals::Signals;
 use super::x87::X87;
 use super::{Cause, Fault, GuestMemory};
-use crate::Abi;
 use crate::address_space::{DATA, Exit, PAGE, page_of};
 use crate::library::{LIBRARY, MAX_PARAMS, Manner, Routine};
 use crate::targets::{Cursor, Isa, Placement, Slot};
+use crate::{Abi, VisibleWord};
 
 /// How much of the stack below its return address a callee spoils.
 const DEAD_STACK: u64 = 256;
@@ -20,7 +21,7 @@ const DEAD_STACK: u64 = 256;
 /// What differs between executors.
 pub trait Processor {
     /// Forgets the last run, and allows the next about `budget` blocks.
-    fn start(&mut self, budget: u64);
+    fn start(&mut self, budget: u64, signals: Signals);
 
     /// Runs until the code reaches an exit or faults, and updates the registers. After a fault only
     /// the program counter is meaningful.
@@ -86,7 +87,8 @@ impl<P: Processor> Player<'_, P> {
         snapshots: &mut impl Iterator<Item = &'s mut [u8]>,
     ) -> Result<(), Found> {
         match *step {
-            Step::Start { noise, entry, stack_pointer, budget } => {
+            Step::Start { noise, entry, stack_pointer, budget, signals } => {
+                self.processor.start(budget, signals);
                 self.start(noise, entry.into(), stack_pointer.into(), budget)?;
             }
             Step::Write { slot, bits, value } => self.write(slot, bits.into(), value)?,
@@ -100,6 +102,12 @@ impl<P: Processor> Player<'_, P> {
             Step::Expect { slot, bits, value, .. } => {
                 let actual = self.read(slot, bits.into())?;
                 require(allows(value, bits, actual), actual)?;
+            }
+            Step::ExpectVisible(VisibleWord { known: 0, .. }) => {}
+            Step::ExpectVisible(VisibleWord { offset, bits, known, .. }) => {
+                let address = self.run.pointee.wrapping_add_signed(offset.into());
+                let actual = self.stage.memory.load(address, 8)? as u64;
+                require(actual & known == bits, actual)?;
             }
             Step::ExpectIntact { start, end } => self.expect_intact(start.into(), end.into())?,
             Step::ExpectBarriers(least) => {
@@ -120,7 +128,6 @@ impl<P: Processor> Player<'_, P> {
     fn start(&mut self, noise: Noise, entry: u64, frame: u64, budget: u64) -> Result<(), Fault> {
         let Stage { isa, memory, data } = self.stage;
         self.run = Run { noise, budget, frame, entry_frame: frame, ..Run::default() };
-        self.processor.start(budget);
         memory.reset(data, noise.starting_at(frame))?;
         self.registers.scramble_all(isa, noise.registers(0));
         self.registers.ints[usize::from(isa.stack_pointer)] = frame;
@@ -177,6 +184,13 @@ impl<P: Processor> Player<'_, P> {
         if self.registers.x87.depth != 0 {
             return Err(Cause::X87InUse.into());
         }
+        if self.registers.modes != isa.modes.default {
+            return Err(Cause::ChangedModes.into());
+        }
+        // A probe is called from the middle of a prologue.
+        if routine.manner != Manner::StackProbe && self.run.frame % 16 != isa.stack_residue() {
+            return Err(Cause::MisalignedStack.into());
+        }
         let mut cursor = Cursor::new(isa, Abi::C);
         let result = routine.result.map(|ty| (ty, (isa.result)(&mut cursor, ty)));
         let popped = cursor.stack_bytes;
@@ -199,9 +213,12 @@ impl<P: Processor> Player<'_, P> {
 
     fn read_number(&self, placement: Placement, ty: Type) -> Result<u128, Fault> {
         let half = |half, bits| self.read(placement.lane(half, 2), bits).map(u128::from);
-        match self.stage.isa.target.bits(ty) {
-            128 => Ok(half(0, 64)? | half(1, 64)? << 64),
-            bits => half(0, bits),
+        let bits = self.stage.isa.target.bits(ty);
+        match self.stage.isa.nan_box(placement.lane(0, 2), bits) {
+            // An `undef` argument need not be boxed, so this is no fault in itself.
+            Some(upper) if self.read(upper, 32)? != low_bits(32) => Ok(CANONICAL_NAN.into()),
+            _ if bits == 128 => Ok(half(0, 64)? | half(1, 64)? << 64),
+            _ => half(0, bits),
         }
     }
 
@@ -215,7 +232,7 @@ impl<P: Processor> Player<'_, P> {
             }
             Type::I8 | Type::I16 | Type::I32 => self.write(
                 slot,
-                isa.extension.given,
+                isa.extension.of_result.max(bits),
                 extend(value as u64, bits, isa.extension.library),
             ),
             _ => self.write(slot, bits, value as u64),
@@ -265,6 +282,7 @@ impl<P: Processor> Player<'_, P> {
             Slot::Pointee(offset) => load(self.run.pointee, offset)? as u64,
             Slot::EdxEax => ints[2] << 32 | ints[0] & low_bits(32),
             Slot::X87Top => x87.top_as(bits),
+            Slot::X87Excess(width) => x87.has_excess(width.into()).into(),
             Slot::X87Depth => x87.depth.into(),
             Slot::Modes => *modes,
         };
@@ -291,7 +309,7 @@ impl<P: Processor> Player<'_, P> {
             Slot::Vector { register, byte } => {
                 let vector = &mut vectors[usize::from(register)];
                 *vector = merged(*vector, 8 * byte);
-                if self.stage.isa.boxes_floats() && bits == 32 {
+                if self.stage.isa.nan_box(slot, bits).is_some() {
                     *vector |= u128::from(u32::MAX) << 32;
                 }
             }
@@ -299,7 +317,7 @@ impl<P: Processor> Player<'_, P> {
             Slot::Pointee(offset) => store(self.run.pointee, offset)?,
             Slot::EdxEax => (ints[2], ints[0]) = (value >> 32, value),
             Slot::X87Top => *x87 = X87::holding(value, bits),
-            Slot::X87Depth | Slot::Modes => {
+            Slot::X87Excess(_) | Slot::X87Depth | Slot::Modes => {
                 unreachable!("no convention passes a value in {slot:?}")
             }
         }

@@ -13,8 +13,8 @@ pub const DEFAULT_MXCSR: u32 = 0x1f80;
 /// The bits of EFLAGS that a process always has set.
 pub const X86_FIXED_FLAGS: u64 = 0x202;
 
-/// What [`Registers::modes`] must be at every call and return.
-pub const DEFAULT_MODES: u64 = x86_modes(DEFAULT_X87_CONTROL, DEFAULT_MXCSR, 0);
+/// What riscv reads from a floating register that holds no properly boxed `float`.
+pub const CANONICAL_NAN: u32 = 0x7fc0_0000;
 
 /// The x87 control word, the control bits of MXCSR and the direction flag, 16 bits apart.
 pub const fn x86_modes(x87_control: u16, mxcsr: u32, flags: u64) -> u64 {

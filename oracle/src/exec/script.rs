@@ -5,12 +5,14 @@
 
 use super::Fault;
 use super::noise::Noise;
+use super::signals::Signals;
+use crate::VisibleWord;
 use crate::targets::Slot;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
     /// Starts a call afresh. Code that runs more than `budget` blocks is a runaway.
-    Start { noise: Noise, entry: u32, stack_pointer: u32, budget: u64 },
+    Start { noise: Noise, entry: u32, stack_pointer: u32, budget: u64, signals: Signals },
     /// Sets the low `bits` bits of a slot, and leaves the noise above them.
     Write { slot: Slot, bits: u8, value: u64 },
     /// Makes [`Slot::Pointee`] relative to this address.
@@ -23,6 +25,8 @@ pub enum Step {
     RunToTrap,
     /// Checks the low `bits` bits of a slot.
     Expect { slot: Slot, bits: u8, value: Expected, subject: Subject },
+    /// Checks a word at its offset from the address that [`Slot::Pointee`] is relative to.
+    ExpectVisible(VisibleWord),
     /// Checks that the stack from `start` to `end` still holds its noise.
     ExpectIntact { start: u32, end: u32 },
     /// Checks that at least so many barriers ran since the last `RunTo` began.
@@ -51,10 +55,15 @@ pub enum Subject {
     Extension {
         argument: Option<u16>,
     },
+    /// The ones above a `float` in a riscv register.
+    NanBox {
+        argument: Option<u16>,
+    },
     PreservedRegister,
     StackPointer,
     StackAlignment,
     X87Depth,
+    X87Rounding,
     Modes,
 }
 

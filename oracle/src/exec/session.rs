@@ -7,6 +7,7 @@ use super::emulator::{Emulator, RivalWrite};
 use super::noise::Noise;
 use super::plan::{Absent, Planner};
 use super::script::Step;
+use super::signals::Signals;
 use super::{Engine, ExecError};
 use crate::loader::{Image, LoadError};
 use crate::targets::Isa;
@@ -26,6 +27,7 @@ struct Trial<'a> {
     call: &'a Call,
     run: &'a Run,
     noise: Noise,
+    signals: Signals,
 }
 
 pub struct Session<'a> {
@@ -58,6 +60,10 @@ fn conclude(ending: Result<(), Halt>) -> Result<Verdict, ExecError> {
     }
 }
 
+fn alternates(call: usize, inverted: bool) -> bool {
+    inverted == (call % 2 == 1)
+}
+
 impl<'a> Session<'a> {
     pub fn new(
         isa: &'a Isa,
@@ -72,24 +78,40 @@ impl<'a> Session<'a> {
 
     /// Makes each conclusive call once.
     pub fn run_once(&mut self, engine: &mut dyn Engine) -> Result<Verdict, ExecError> {
-        self.run_where(engine, |index, inverted| inverted == (index % 2 == 1))
+        self.run_where(engine, Signals::default(), alternates)
     }
 
-    /// Makes each conclusive call, or only the one given, under enough kinds of noise.
+    /// Makes each conclusive call, or only the one given, under enough kinds of noise, and then
+    /// again with signals.
     pub fn run(
         &mut self,
         engine: &mut dyn Engine,
         only: Option<usize>,
     ) -> Result<Verdict, ExecError> {
-        match only {
-            None if self.reference.runs.len() > FEW_CALLS => self.run_once(engine),
-            _ => self.run_where(engine, |index, _| only.is_none_or(|only| only == index)),
+        let calls = self.reference.runs.len();
+        let is_wanted = |index, inverted| match only {
+            Some(only) => only == index,
+            None => calls <= FEW_CALLS || alternates(index, inverted),
+        };
+        let undisturbed = self.run_where(engine, Signals::default(), is_wanted)?;
+        let runs = if calls <= FEW_CALLS { 2 * calls } else { calls };
+        let signals = Signals::of(self.isa, self.reference.case, self.image, runs);
+        let (Verdict::Agrees, Some(signals)) = (&undisturbed, signals) else {
+            return Ok(undisturbed);
+        };
+        let signals = if only.is_some() { signals.confirming() } else { signals };
+        let mut verdict = self.run_where(engine, signals, is_wanted)?;
+        if let Verdict::Differs(difference) = &mut verdict {
+            difference.aspect = Aspect::BelowStack;
+            difference.place += ", when a signal overwrites the memory below the stack";
         }
+        Ok(verdict)
     }
 
     fn run_where(
         &mut self,
         engine: &mut dyn Engine,
+        signals: Signals,
         is_wanted: impl Fn(usize, bool) -> bool,
     ) -> Result<Verdict, ExecError> {
         let reference = self.reference;
@@ -98,7 +120,13 @@ impl<'a> Session<'a> {
         let mut trials = reference.conclusive().flat_map(|(index, call, run)| {
             let wanted =
                 noises.map(|(inverted, noise)| is_wanted(index, inverted).then_some(noise));
-            wanted.into_iter().flatten().map(move |noise| Trial { index, call, run, noise })
+            wanted.into_iter().flatten().map(move |noise| Trial {
+                index,
+                call,
+                run,
+                noise,
+                signals,
+            })
         });
         self.clear();
         let queued = trials.try_for_each(|trial| {
@@ -116,7 +144,8 @@ impl<'a> Session<'a> {
 
     fn queue(&mut self, trial: Trial<'a>) -> Result<(), Halt> {
         self.batch.push((self.steps.len(), trial));
-        let planned = self.planner.plan(trial.call, trial.run, trial.noise, self.steps);
+        let planned =
+            self.planner.plan(trial.call, trial.run, trial.noise, trial.signals, self.steps);
         planned.map_err(|Absent(function)| self.absent(function))
     }
 
@@ -134,7 +163,20 @@ impl<'a> Session<'a> {
     }
 
     fn flush(&mut self, engine: &mut dyn Engine) -> Result<(), Halt> {
-        let judged = if self.batch.is_empty() { Ok(()) } else { self.judge(engine) };
+        let mut judged = if self.batch.is_empty() { Ok(()) } else { self.judge(engine) };
+        if let Err(Halt::Verdict(Verdict::Differs(difference))) = &judged
+            && difference.aspect == Aspect::MemoryAtCall
+        {
+            // Most wrong values last until a plain caller sees them, which makes a better report.
+            for step in self.steps.iter_mut() {
+                if let Step::ExpectVisible(word) = step {
+                    word.known = 0;
+                }
+            }
+            if let later @ Err(Halt::Verdict(Verdict::Differs(_))) = self.judge(engine) {
+                judged = later;
+            }
+        }
         self.clear();
         judged
     }
@@ -187,7 +229,11 @@ impl<'a> Session<'a> {
         let noise = Noise::new(reference.case.noise, false);
         let mut contested = reference.conclusive().filter(|(_, _, run)| !run.rival_runs.is_empty());
         conclude(contested.try_for_each(|(index, call, run)| {
-            self.contest(emulator, write, Trial { index, call, run, noise })
+            self.contest(
+                emulator,
+                write,
+                Trial { index, call, run, noise, signals: Signals::default() },
+            )
         }))
     }
 

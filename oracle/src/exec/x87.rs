@@ -48,6 +48,11 @@ impl X87 {
         Self { depth: 1, top: sign << 79 | (exponent as u128) << 64 | u128::from(significand) }
     }
 
+    /// Whether storing `st(0)` as a `float` or `double` of `width` bits would change its value.
+    pub fn has_excess(self, width: u32) -> bool {
+        (Self::holding(self.top_as(width), width).top ^ self.top) << (128 - 80) != 0
+    }
+
     /// The bits that a caller gets by storing `st(0)` as a `float` or `double` of `width` bits.
     pub fn top_as(self, width: u32) -> u64 {
         let fraction_bits = if width == 32 { 23 } else { 52 };
@@ -98,6 +103,8 @@ mod tests {
             let float = u64::from((double as f32).to_bits());
             assert_eq!((stack.top_as(64), stack.top_as(32)), (bits, float), "{double:e}");
             assert_eq!(X87::holding(float, 32).top_as(32), float);
+            let is_exact = f64::from(double as f32) == double;
+            assert_eq!((stack.has_excess(64), stack.has_excess(32)), (false, !is_exact));
         }
     }
 }

@@ -35,9 +35,17 @@ pub struct Interpreter<'module> {
 impl<'module> Interpreter<'module> {
     /// Prepares a verified module.
     pub fn new(module: &'module Module, target: Target) -> Result<Self, Unsupported> {
-        let map = MemoryMap::new(module, target)?;
+        Self::with_map(module, target, MemoryMap::new(module, target)?)
+    }
+
+    /// The same with the globals at other addresses.
+    pub(crate) fn with_map(
+        module: &'module Module,
+        target: Target,
+        map: MemoryMap,
+    ) -> Result<Self, Unsupported> {
         let (program, registers) = prepare::prepare(module, target, &map)?;
-        let state = State::new(Memory::new(module, target, map), registers, module.functions.len());
+        let state = State::new(Memory::new(module, target, map), registers, &program);
         let conditions =
             Conditions { noise: 0, step_limit: MAX_STEPS, rival: None, fails_spuriously: false };
         Ok(Self { program, state, conditions })

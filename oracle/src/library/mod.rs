@@ -93,9 +93,13 @@ impl Library {
 
     fn add_memory_routines(&mut self) {
         const PTR: Type = Type::PTR;
-        for name in ["memcpy", "memmove"] {
-            self.add(name, (&[PTR; 3], Some(PTR)), Manner::Ordinary, |args, memory| {
-                memory.copy(args[0] as u64, args[1] as u64, args[2] as u64).map(|()| args[0])
+        for (name, may_overlap) in [("memcpy", false), ("memmove", true)] {
+            self.add(name, (&[PTR; 3], Some(PTR)), Manner::Ordinary, move |args, memory| {
+                let [to, from, size, _] = args.map(|arg| arg as u64);
+                memory.copy(to, from, size)?;
+                // LLVM requires of `memcpy` that it can copy a range onto itself.
+                let overlaps = (1..size).contains(&to.abs_diff(from));
+                if overlaps && !may_overlap { Err(Cause::Overlap.into()) } else { Ok(args[0]) }
             });
         }
         self.add("memset", (&[PTR, Type::I8, PTR], Some(PTR)), Manner::Ordinary, |args, memory| {

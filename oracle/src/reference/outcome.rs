@@ -18,6 +18,20 @@ pub enum Ending {
 pub struct OutsideCall {
     pub function: FuncId,
     pub args: SmallVec<[RunValue; 1]>,
+    /// Memory that the callee could read, where a misplaced or missing store would show.
+    pub memory: Vec<VisibleWord>,
+}
+
+/// Eight bytes as an outside call finds them, the first in the lowest bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct VisibleWord {
+    /// The argument that points into the stack object which holds them. `None` for a global.
+    pub argument: Option<u16>,
+    /// From that argument, or else from [`GLOBALS_BASE`](super::GLOBALS_BASE).
+    pub offset: i32,
+    /// Zero where not known.
+    pub bits: u64,
+    pub known: u64,
 }
 
 /// All that is observed of a call.

@@ -6,7 +6,8 @@ use unicorn_engine::{Arch, Arm64CpuModel, Mode, RegisterARM64};
 
 use super::fixup::fitted;
 use super::{
-    Cursor, ExtensionRules, Fixup, FixupError, Isa, Placement, Slot, UnicornModel, register_set,
+    Cursor, ExtensionRules, Fixup, FixupError, Isa, Modes, Placement, Slot, UnicornModel,
+    register_set,
 };
 
 pub const ISA: Isa = Isa {
@@ -18,20 +19,21 @@ pub const ISA: Isa = Isa {
     ],
     vectors: (32, "d"),
     stack_pointer: 31,
+    red_zone: 0,
     return_address: Slot::Int(30),
     preserved_ints: register_set(&[(19, 29)]),
     preserved_vectors: register_set(&[(8, 15)]),
     condition_flags: 0xf000_0000,
+    modes: Modes { name: "FPCR", default: 0 },
     result: |cursor, ty| argument(&mut cursor.restarted(), ty),
     argument,
     // A `bool` fills a byte, and a narrow argument on the stack is stored at its own width.
     extension: ExtensionRules {
-        given: 32,
+        in_register: 32,
+        on_stack: 8,
+        of_result: 32,
         given_bool: 8,
         library: Extension::Zero,
-        demanded_in_register: 32,
-        demanded_on_stack: 8,
-        demanded_of_result: 32,
     },
     is_trap,
     relocate,
@@ -47,6 +49,7 @@ pub const ISA: Isa = Isa {
         },
         first_vector: RegisterARM64::Q0 as i32,
         flags: Some(RegisterARM64::NZCV as i32),
+        modes: Some(RegisterARM64::FPCR as i32),
         program_counter: RegisterARM64::PC as i32,
         initial_state: &[(RegisterARM64::CPACR_EL1 as i32, 3 << 20)],
     },

@@ -42,6 +42,8 @@ pub(crate) struct Isa {
     /// How many vector or floating registers there are, and what precedes their numbers.
     pub vectors: (u8, &'static str),
     pub stack_pointer: u8,
+    /// How many bytes below the stack pointer a signal leaves alone.
+    pub red_zone: u8,
     /// Where a function finds its return address.
     pub return_address: Slot,
     /// The registers that a call preserves, one bit each. Of a vector register it keeps 64 bits.
@@ -49,6 +51,8 @@ pub(crate) struct Isa {
     pub preserved_vectors: u32,
     /// The condition flags, which hold noise at a call and after one.
     pub condition_flags: u64,
+    /// What [`Slot::Modes`] holds as a process starts, and must hold at every call and return.
+    pub modes: Modes,
     /// Places the result. It goes before the arguments, since it may need a hidden one.
     pub result: fn(&mut Cursor, Type) -> Placement,
     pub argument: fn(&mut Cursor, Type) -> Placement,
@@ -59,18 +63,32 @@ pub(crate) struct Isa {
     pub unicorn: UnicornModel,
 }
 
-/// To how many bits a narrow integer is extended. The harness gives the most that any compiler
-/// counts on, and demands the least that any provides.
+/// The control registers that a function must leave as it found them.
+pub(crate) struct Modes {
+    pub name: &'static str,
+    pub default: u64,
+}
+
+/// To how many bits a `signext` or `zeroext` integer is extended, as LLVM's own callers and callees
+/// do it. The harness demands that much and gives no more.
 pub(crate) struct ExtensionRules {
-    /// For a `signext` or `zeroext` value from the harness.
-    pub given: u32,
+    pub in_register: u32,
+    pub on_stack: u32,
+    pub of_result: u32,
     /// For an `i1` from the harness that has no attribute.
     pub given_bool: u32,
     /// How a narrow result of the run-time library is extended.
     pub library: Extension,
-    pub demanded_in_register: u32,
-    pub demanded_on_stack: u32,
-    pub demanded_of_result: u32,
+}
+
+impl ExtensionRules {
+    pub fn bits(&self, slot: Slot, is_result: bool) -> u32 {
+        match slot {
+            _ if is_result => self.of_result,
+            Slot::Stack(_) => self.on_stack,
+            _ => self.in_register,
+        }
+    }
 }
 
 /// How unicorn names the target and its registers.
@@ -81,6 +99,8 @@ pub(crate) struct UnicornModel {
     pub int_register: fn(u8) -> i32,
     pub first_vector: i32,
     pub flags: Option<i32>,
+    /// The register that holds [`Isa::modes`], where one does.
+    pub modes: Option<i32>,
     pub program_counter: i32,
     /// What a new engine lacks of the state in which a process starts.
     pub initial_state: &'static [(i32, u64)],
@@ -106,9 +126,20 @@ impl Isa {
         self.target.pointer_bits()
     }
 
-    /// Whether a `float` in a register needs ones above it.
-    pub fn boxes_floats(&self) -> bool {
-        self.target == Target::Riscv64
+    /// Where a value of `bits` bits in `slot` must have 32 ones above it, as a `float` in a riscv
+    /// floating register must.
+    pub fn nan_box(&self, slot: Slot, bits: u32) -> Option<Slot> {
+        match (self.target, slot, bits) {
+            (Target::Riscv64, Slot::Vector { register, byte: 0 }, 32) => {
+                Some(Slot::Vector { register, byte: 4 })
+            }
+            _ => None,
+        }
+    }
+
+    /// The low four bits of the stack pointer as a function starts.
+    pub fn stack_residue(&self) -> u64 {
+        u64::from(self.pushed_bytes()).wrapping_neg() % 16
     }
 
     /// How many bytes a call instruction pushes.

@@ -23,7 +23,9 @@ pub enum Slot {
     X87Top,
     /// How many values the x87 stack holds.
     X87Depth,
-    /// The x86 state that no function may leave changed: rounding, precision and direction.
+    /// 1 if `st(0)` has more range or precision than a floating type of so many bits, else 0.
+    X87Excess(u8),
+    /// The control state that no function may leave changed, such as the rounding mode.
     Modes,
 }
 

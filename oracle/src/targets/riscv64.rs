@@ -6,7 +6,8 @@ use unicorn_engine::{Arch, Mode, RegisterRISCV};
 
 use super::fixup::fitted;
 use super::{
-    Cursor, ExtensionRules, Fixup, FixupError, Isa, Placement, Slot, UnicornModel, register_set,
+    Cursor, ExtensionRules, Fixup, FixupError, Isa, Modes, Placement, Slot, UnicornModel,
+    register_set,
 };
 
 pub const ISA: Isa = Isa {
@@ -18,19 +19,20 @@ pub const ISA: Isa = Isa {
     ],
     vectors: (32, "f"),
     stack_pointer: 2,
+    red_zone: 0,
     return_address: Slot::Int(1),
     preserved_ints: register_set(&[(3, 4), (8, 9), (18, 27)]),
     preserved_vectors: register_set(&[(8, 9), (18, 27)]),
     condition_flags: 0,
+    modes: Modes { name: "the rounding mode in frm", default: 0 },
     result,
     argument,
     extension: ExtensionRules {
-        given: 64,
+        in_register: 64,
+        on_stack: 64,
+        of_result: 64,
         given_bool: 1,
         library: Extension::Sign,
-        demanded_in_register: 64,
-        demanded_on_stack: 64,
-        demanded_of_result: 64,
     },
     is_trap: |bytes| TRAPS.iter().any(|trap| bytes.starts_with(trap)),
     relocate,
@@ -41,6 +43,7 @@ pub const ISA: Isa = Isa {
         int_register: |index| RegisterRISCV::X0 as i32 + i32::from(index),
         first_vector: RegisterRISCV::F0 as i32,
         flags: None,
+        modes: Some(RegisterRISCV::FRM as i32),
         program_counter: RegisterRISCV::PC as i32,
         initial_state: &[(RegisterRISCV::MSTATUS as i32, 0x6000)],
     },

@@ -11,6 +11,7 @@ pub const ISA: Isa = Isa {
     target: Target::X86_32,
     int_names: &["eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi"],
     vectors: (8, "xmm"),
+    red_zone: 0,
     preserved_ints: register_set(&[(3, 3), (5, 7)]),
     result,
     argument,

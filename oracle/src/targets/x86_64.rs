@@ -5,9 +5,10 @@ use phidiff_ir::{Extension, Target, Type};
 use unicorn_engine::{Arch, Mode, RegisterX86};
 
 use super::{
-    Cursor, ExtensionRules, Fixup, FixupError, Isa, Placement, Slot, UnicornModel, register_set,
+    Cursor, ExtensionRules, Fixup, FixupError, Isa, Modes, Placement, Slot, UnicornModel,
+    register_set,
 };
-use crate::exec::{DEFAULT_MXCSR, DEFAULT_X87_CONTROL};
+use crate::exec::{DEFAULT_MXCSR, DEFAULT_X87_CONTROL, x86_modes};
 
 pub const ISA: Isa = Isa {
     target: Target::X86_64,
@@ -17,20 +18,24 @@ pub const ISA: Isa = Isa {
     ],
     vectors: (16, "xmm"),
     stack_pointer: 4,
+    red_zone: 128,
     return_address: Slot::Stack(0),
     preserved_ints: register_set(&[(3, 3), (5, 5), (12, 15)]),
     preserved_vectors: 0,
     condition_flags: 0x8d5,
+    modes: Modes {
+        name: "the direction flag, MXCSR and x87 control word",
+        default: x86_modes(DEFAULT_X87_CONTROL, DEFAULT_MXCSR, 0),
+    },
     result,
     argument,
     // LLVM extends a result only from `i1` to a byte, whatever its attribute says.
     extension: ExtensionRules {
-        given: 32,
+        in_register: 32,
+        on_stack: 32,
+        of_result: 8,
         given_bool: 1,
         library: Extension::Zero,
-        demanded_in_register: 32,
-        demanded_on_stack: 32,
-        demanded_of_result: 8,
     },
     is_trap: |bytes| bytes.starts_with(&UD2),
     relocate,
@@ -45,6 +50,7 @@ pub const ISA: Isa = Isa {
         },
         first_vector: RegisterX86::XMM0 as i32,
         flags: Some(RegisterX86::EFLAGS as i32),
+        modes: None,
         program_counter: RegisterX86::RIP as i32,
         initial_state: &[
             (RegisterX86::FPCW as i32, DEFAULT_X87_CONTROL as u64),

@@ -15,7 +15,7 @@ const CALLS: &str = "
     }";
 
 #[track_caller]
-fn assert_all(text: &str, programs: &[(Target, &str, Option<Aspect>)]) {
+pub fn assert_all(text: &str, programs: &[(Target, &str, Option<Aspect>)]) {
     for (target, program, expected) in programs {
         let found = match check(*target, text, &assemble(*target, program)) {
             Verdict::Agrees => None,

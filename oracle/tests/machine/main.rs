@@ -2,15 +2,19 @@
 
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 mod arbiter;
+mod calls;
 mod conventions;
 mod emulator;
 mod extensions;
+mod floats;
 mod hostile;
 mod library;
 mod loader;
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 mod native;
 mod rival;
+mod stack;
+mod visibility;
 mod wrong_code;
 
 use std::io::Write;

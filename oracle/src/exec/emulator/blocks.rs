@@ -10,14 +10,12 @@ use phidiff_ir::Target;
 
 use super::alignment::{Alignment, AlignmentTracker};
 use super::encodings::{self, RiscvMinMax};
-use super::x86_aids;
+use super::nan_boxing::SingleOp;
+use super::{stack_alignment, x86_aids};
 use crate::address_space::CODE;
 use crate::exec::{Cause, x86};
 use crate::loader::Image;
 use crate::targets::Isa;
-
-/// unicorn searches its list of hooks at every instruction, so a huge function cannot have them all.
-const MAX_HOOKS: usize = 512;
 
 #[derive(Clone, Default)]
 pub struct Block {
@@ -59,7 +57,7 @@ impl Blocks {
         CODE.start..CODE.start + self.text.len() as u64
     }
 
-    /// Returns the addresses that need a hook.
+    /// Returns the addresses that need a hook, in order.
     pub fn load(&mut self, image: &Image) -> Vec<u64> {
         image.instructions_at(CODE.start).clone_into(&mut self.text);
         self.starts.clear();
@@ -76,19 +74,30 @@ impl Blocks {
                     CODE.start,
                     encodings::is_lethal_on_aarch64,
                 );
+                return stack_alignment::checkpoints(&self.text, CODE.start).collect();
             }
-            _ => {
-                let starts = self.text().step_by(2);
-                return starts.filter(|address| self.min_max_at(*address).is_some()).collect();
-            }
+            _ => return self.riscv_hooks(),
         }
         let hooks = self.aided.iter().flat_map(|instruction| {
             let after =
                 x86_aids::clears_upper_half(self.isa, instruction).then(|| instruction.next_ip());
             std::iter::once(instruction.ip()).chain(after)
         });
-        let mut hooks: Vec<_> = hooks.collect();
-        hooks.dedup();
+        hooks.collect()
+    }
+
+    /// Tries every parcel, since a hook in the middle of an instruction never runs.
+    fn riscv_hooks(&self) -> Vec<u64> {
+        let mut hooks = Vec::new();
+        for address in self.text().step_by(2) {
+            let bytes = self.bytes_at(address);
+            if SingleOp::decode(bytes).is_some() {
+                hooks.extend([address, address + 4]);
+            } else if RiscvMinMax::decode(bytes).is_some() {
+                hooks.push(address);
+            }
+        }
+        hooks.sort_unstable();
         hooks
     }
 
@@ -102,12 +111,6 @@ impl Blocks {
         for bound in bounds.windows(2) {
             let bytes = &image.instructions_at(bound[0])[..(bound[1] - bound[0]) as usize];
             self.sweep_function(bytes, bound[0]);
-        }
-        if self.aided.len() > MAX_HOOKS {
-            let isa = self.isa;
-            self.aided.sort_by_key(|instruction| !x86_aids::needs_help(isa, instruction));
-            self.aided.truncate(MAX_HOOKS);
-            self.aided.sort_by_key(Instruction::ip);
         }
     }
 
@@ -137,11 +140,7 @@ impl Blocks {
         Some(&self.aided[index])
     }
 
-    pub fn min_max_at(&self, address: u64) -> Option<RiscvMinMax> {
-        RiscvMinMax::decode(self.bytes_at(address)).filter(|_| self.isa.target == Target::Riscv64)
-    }
-
-    fn bytes_at(&self, address: u64) -> &[u8] {
+    pub fn bytes_at(&self, address: u64) -> &[u8] {
         self.text.get(address.wrapping_sub(CODE.start) as usize..).unwrap_or_default()
     }
 

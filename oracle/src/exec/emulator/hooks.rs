@@ -5,13 +5,16 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use phidiff_ir::Target;
-use unicorn_engine::{MemType, Prot, RegisterRISCV, TlbEntry, uc_error};
+use unicorn_engine::{MemType, Prot, TlbEntry, uc_error};
 
-use super::Uc;
 use super::blocks::Blocks;
+use super::encodings::RiscvMinMax;
+use super::nan_boxing::{self, Repair, SingleOp};
 use super::rival::Rival;
 use super::x86_aids::{self, UpperHalf};
+use super::{Uc, stack_alignment};
 use crate::address_space::{CODE, page_of};
+use crate::exec::signals::Pending;
 use crate::exec::{Cause, Fault, GuestMemory, x86};
 use crate::targets::Isa;
 
@@ -27,6 +30,10 @@ pub struct Watch {
     pub rival: Option<Rival>,
     /// What to put back before the next instruction.
     upper_half: Option<UpperHalf>,
+    boxing: Option<Repair>,
+    /// Whether aarch64's `sp` was misaligned when it was last seen.
+    is_stack_misaligned: bool,
+    signals: Pending,
     /// Why the run ended, and where if unicorn's program counter will not say.
     pub stop: Option<(Fault, Option<u64>)>,
 }
@@ -56,6 +63,9 @@ impl Watch {
             may_hide_faults: false,
             rival: None,
             upper_half: None,
+            boxing: None,
+            is_stack_misaligned: false,
+            signals: Pending::default(),
             stop: None,
         }
     }
@@ -66,9 +76,9 @@ impl Watch {
         self.rival = None;
     }
 
-    pub fn start(&mut self, budget: u64) {
-        self.budget = budget;
-        self.upper_half = None;
+    pub fn start(&mut self, budget: u64, signals: Pending) {
+        (self.budget, self.signals) = (budget, signals);
+        (self.upper_half, self.boxing, self.is_stack_misaligned) = (None, None, false);
         self.stop = None;
         if let Some(rival) = &mut self.rival {
             rival.restart();
@@ -114,18 +124,51 @@ impl Watch {
         let stop = block.stop.or(misaligned.map(|user| (Cause::Protection, user.ip())));
         if let Some((cause, pc)) = stop {
             self.halt(unicorn, cause, pc);
+        } else if self.is_stack_misaligned {
+            self.aid_aarch64(unicorn, address);
         }
     }
 
-    /// Runs before an instruction that needs help, or that follows one.
+    fn stack_pointer(&self, unicorn: &Uc) -> u64 {
+        let register = (self.isa.unicorn.int_register)(self.isa.stack_pointer);
+        unicorn.reg_read(register).expect("unicorn knows the stack pointer")
+    }
+
+    /// Runs before an instruction that needs help or follows one, and may run before any other.
     pub fn instruction(&mut self, unicorn: &mut Uc, address: u64) {
-        let float = |number: u32| {
-            let register = RegisterRISCV::F0 as i32 + number as i32;
-            unicorn.reg_read(register).expect("riscv has 32 floating registers")
-        };
-        if self.blocks.min_max_at(address).is_some_and(|it| it.is_miscomputed(float)) {
-            return self.halt(unicorn, Cause::Unfit, address);
+        if !self.signals.is_empty() {
+            self.signals.deliver(&self.memory, self.stack_pointer(unicorn));
         }
+        match self.isa.target {
+            Target::X86_32 | Target::X86_64 => self.aid_x86(unicorn, address),
+            Target::Aarch64 => self.aid_aarch64(unicorn, address),
+            Target::Riscv64 => self.aid_riscv(unicorn, address),
+            Target::Amdgcn => {}
+        }
+    }
+
+    fn aid_aarch64(&mut self, unicorn: &mut Uc, address: u64) {
+        self.is_stack_misaligned = !self.stack_pointer(unicorn).is_multiple_of(16);
+        if self.is_stack_misaligned
+            && let Some(pc) = stack_alignment::first_access(self.blocks.bytes_at(address), address)
+        {
+            self.halt(unicorn, Cause::MisalignedStack, pc);
+        }
+    }
+
+    fn aid_riscv(&mut self, unicorn: &mut Uc, address: u64) {
+        if let Some(repair) = self.boxing.take() {
+            repair.apply(unicorn);
+        }
+        let bytes = self.blocks.bytes_at(address);
+        self.boxing = SingleOp::decode(bytes).map(|op| op.prepare(unicorn));
+        let float = |number| nan_boxing::read(unicorn, number);
+        if RiscvMinMax::decode(bytes).is_some_and(|it| it.is_miscomputed(float)) {
+            self.halt(unicorn, Cause::Unfit, address);
+        }
+    }
+
+    fn aid_x86(&mut self, unicorn: &mut Uc, address: u64) {
         if let Some(upper_half) = self.upper_half.take() {
             upper_half.restore(unicorn);
         }

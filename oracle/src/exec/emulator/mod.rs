@@ -8,8 +8,10 @@ mod blocks;
 mod encodings;
 mod exit_checks;
 mod hooks;
+mod nan_boxing;
 mod nearby;
 mod rival;
+mod stack_alignment;
 mod transfer;
 mod x86_aids;
 
@@ -28,6 +30,7 @@ use super::player::{self, Processor, Stage};
 use super::registers::Registers;
 use super::script::Step;
 use super::session::Session;
+use super::signals::Signals;
 use super::{Cause, Engine, ExecError, Fault, Grace, GuestMemory, Played};
 use crate::Verdict;
 use crate::address_space::{CODE, DATA, EXITS, PAGE, STACK, size};
@@ -46,6 +49,14 @@ const BUFFER_PER_TEXT_BYTE: usize = 128;
 /// An engine remembers the extent of every block that it has ever hooked, so it is not kept for good.
 const PROGRAMS_PER_ENGINE: u32 = 4000;
 
+/// unicorn searches its list of hooks at every instruction, so beyond this many one hook covers all.
+const MAX_HOOKS: usize = 256;
+/// Addresses that are no further apart than this share a hook.
+const HOOK_GAP: u64 = 4;
+
+/// What it costs to deliver a signal from a hook.
+const NANOS_PER_SIGNAL: u32 = 150;
+
 type Uc<'a> = Unicorn<'a, ()>;
 
 pub struct Emulator {
@@ -57,7 +68,10 @@ pub struct Emulator {
     clean_state: Context,
     transfer: Transfer,
     /// The hooks that serve only the loaded program.
-    program_hooks: Vec<UcHookId>,
+    instruction_hooks: Vec<UcHookId>,
+    cell_hook: Option<UcHookId>,
+    /// Whether every instruction has a hook, as signals need.
+    is_fully_hooked: bool,
     loaded: Loaded,
     buffer_size: u32,
     programs: u32,
@@ -98,7 +112,9 @@ impl Emulator {
             memory,
             watch,
             transfer: Transfer::new(isa),
-            program_hooks: Vec::new(),
+            instruction_hooks: Vec::new(),
+            cell_hook: None,
+            is_fully_hooked: false,
             loaded: Loaded::default(),
             buffer_size,
             programs: 0,
@@ -136,15 +152,31 @@ impl Emulator {
         self.loaded =
             Loaded { code: image.code.clone(), text_size: image.text_size, cell: cell.clone() };
         let aided = self.watch.borrow_mut().blocks.load(image);
-        for address in aided {
-            let watch = Rc::clone(&self.watch);
-            let hook =
-                self.unicorn.add_code_hook(address, address, move |unicorn, address, _| {
-                    watch.borrow_mut().instruction(unicorn, address);
-                })?;
-            self.program_hooks.push(hook);
+        let groups = aided.chunk_by(|a, b| b - a <= HOOK_GAP);
+        if groups.clone().count() > MAX_HOOKS {
+            self.hook_every_instruction()?;
+        } else {
+            for group in groups {
+                self.hook_instructions(group[0], group[group.len() - 1])?;
+            }
         }
         cell.map_or(Ok(()), |cell| self.watch_cell(cell))
+    }
+
+    fn hook_instructions(&mut self, first: u64, last: u64) -> Result<(), uc_error> {
+        let watch = Rc::clone(&self.watch);
+        let hook = self.unicorn.add_code_hook(first, last, move |unicorn, address, _| {
+            watch.borrow_mut().instruction(unicorn, address);
+        })?;
+        self.instruction_hooks.push(hook);
+        Ok(())
+    }
+
+    fn hook_every_instruction(&mut self) -> Result<(), uc_error> {
+        self.unhook_instructions()?;
+        self.is_fully_hooked = true;
+        let text = self.watch.borrow().blocks.text();
+        self.hook_instructions(text.start, text.end)
     }
 
     fn watch_cell(&mut self, cell: Range<u64>) -> Result<(), ExecError> {
@@ -161,7 +193,7 @@ impl Emulator {
                 true
             },
         )?;
-        self.program_hooks.push(hook);
+        self.cell_hook = Some(hook);
         Ok(())
     }
 
@@ -176,7 +208,16 @@ impl Emulator {
     }
 
     fn unload(&mut self) -> Result<(), uc_error> {
-        for hook in self.program_hooks.drain(..) {
+        if let Some(hook) = self.cell_hook.take() {
+            self.unicorn.remove_hook(hook)?;
+        }
+        self.unhook_instructions()
+    }
+
+    /// Also drops the translation, which has the hooks built in.
+    fn unhook_instructions(&mut self) -> Result<(), uc_error> {
+        self.is_fully_hooked = false;
+        for hook in self.instruction_hooks.drain(..) {
             self.unicorn.remove_hook(hook)?;
         }
         let text = self.watch.borrow().blocks.text();
@@ -244,10 +285,15 @@ impl Engine for Emulator {
 }
 
 impl Processor for Emulator {
-    fn start(&mut self, budget: u64) {
+    fn start(&mut self, budget: u64, signals: Signals) {
+        let signals = signals.pending(NANOS_PER_SIGNAL);
+        if !signals.is_empty() && !self.is_fully_hooked {
+            self.hook_every_instruction()
+                .expect("the engine is stopped, and the hooks are its own");
+        }
         // The state that a fault leaves would otherwise hide later faults.
         self.unicorn.context_restore(&self.clean_state).expect("the context is this engine's");
-        self.watch.borrow_mut().start(budget);
+        self.watch.borrow_mut().start(budget, signals);
     }
 
     fn resume(&mut self, registers: &mut Registers) -> Result<(), Fault> {

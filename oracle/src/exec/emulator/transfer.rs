@@ -12,7 +12,8 @@ use crate::targets::Isa;
 /// unicorn's registers, each with a cell that is wide enough for any of them.
 pub struct Transfer {
     isa: &'static Isa,
-    /// The vector registers, the integer ones, then those that [`Extra`] numbers.
+    /// The vector registers, the integer ones, those that [`Extra`] numbers, the modes if
+    /// one register holds them, and the program counter.
     ids: Vec<i32>,
     cells: Vec<u128>,
     /// How many of them are written as well as read.
@@ -49,6 +50,7 @@ impl Transfer {
             given += Extra::X87Top as usize;
             ids.extend(X86_EXTRAS.map(|register| register as i32));
         }
+        ids.extend(model.modes);
         ids.push(model.program_counter);
         Self { isa, cells: vec![0; ids.len()], ids, given }
     }
@@ -92,11 +94,14 @@ impl Transfer {
             uc_reg_read_batch(unicorn.get_handle(), self.ids.as_ptr(), pointers.as_mut_ptr(), count)
         };
         assert_eq!(status, uc_error::OK, "unicorn knows the target's registers");
-        let is_x86 = self.isa.is_x86();
+        let (is_x86, has_modes) = (self.isa.is_x86(), self.isa.unicorn.modes.is_some());
         let (vectors, ints, extras) = self.parts();
         registers.vectors[..vectors.len()].copy_from_slice(vectors);
         registers.ints.iter_mut().zip(ints).for_each(|(int, cell)| *int = *cell as u64);
         registers.pc = extras[extras.len() - 1] as u64;
+        if has_modes {
+            registers.modes = extras[extras.len() - 2] as u64;
+        }
         if is_x86 {
             let extra = |extra: Extra| extras[extra as usize];
             let is_used = |register: &u8| extra(Extra::X87Tags) >> (2 * register) & 3 != 3;

@@ -19,6 +19,7 @@ use super::memory::replace_code;
 use super::noise::Noise;
 use super::script::{Miss, Step};
 use super::session::Session;
+use super::signals::Signals;
 use super::{Engine, ExecError, Grace, Played};
 use crate::Verdict;
 use crate::address_space::{CODE, Exit, PAGE, STACK};
@@ -48,7 +49,13 @@ impl Native {
         let image = Image { code: vec![RET], text_size: 1, data: vec![0], ..Image::default() };
         let (entry, stack_pointer) = (CODE.start as u32, (STACK.end - PAGE) as u32);
         let steps = [
-            Step::Start { noise: Noise::default(), entry, stack_pointer, budget: 1 },
+            Step::Start {
+                noise: Noise::default(),
+                entry,
+                stack_pointer,
+                budget: 1,
+                signals: Signals::default(),
+            },
             Step::RunTo { exit: Exit::Return.address() as u32 },
         ];
         Ok(self.play(&image, &steps, 0)?.0.is_none())

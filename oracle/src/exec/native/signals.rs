@@ -1,7 +1,9 @@
-//! Turns the guest's faults, and a timer that outlasts its budget, into returns to the worker.
+//! Turns the guest's faults, and a timer that outlasts its budget, into returns to the worker, and
+//! single-steps a guest that is to get [signals](crate::exec::signals).
 
 use std::ffi::{c_int, c_void};
 use std::mem::{self, MaybeUninit};
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 use std::{io, ptr};
@@ -10,6 +12,7 @@ use super::sandbox::checked;
 use super::switch;
 use crate::address_space::CODE;
 use crate::exec::registers::X86_FIXED_FLAGS;
+use crate::exec::signals::Pending;
 use crate::exec::{Cause, Fault, GuestMemory};
 
 pub const STACK_SIZE: usize = 128 << 10;
@@ -22,6 +25,9 @@ const HANDLED: [c_int; 7] = {
     [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGVTALRM]
 };
 
+/// The bit of EFLAGS that raises a debug exception after each instruction.
+const TRAP_FLAG: u64 = 1 << 8;
+
 const NO_CAUSE: u64 = u64::MAX;
 
 // The worker has one thread, so these are shared only with its own handler.
@@ -31,6 +37,21 @@ static TICKS_LEFT: AtomicU64 = AtomicU64::new(0);
 static CAUSE: AtomicU64 = AtomicU64::new(NO_CAUSE);
 static PAGE: AtomicU64 = AtomicU64::new(0);
 static PC: AtomicU64 = AtomicU64::new(0);
+/// Never contended: the handler takes it only when it has interrupted the guest.
+static PENDING: Mutex<Option<Pending>> = Mutex::new(None);
+
+fn with_pending<T>(action: impl FnOnce(&mut Pending) -> T) -> T {
+    action(PENDING.lock().expect("a panic ends the worker").get_or_insert_default())
+}
+
+pub fn set_pending(signals: Pending) {
+    with_pending(|pending| *pending = signals);
+}
+
+/// What to add to the flags that the guest resumes with.
+pub fn trap_flag() -> u64 {
+    with_pending(|pending| if pending.is_empty() { 0 } else { TRAP_FLAG })
+}
 
 /// Handles the guest's signals, blocks all others, and starts the timer.
 ///
@@ -78,12 +99,21 @@ extern "C" fn handle(signal: c_int, _: *mut libc::siginfo_t, context: *mut c_voi
     let registers = unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs };
     let register = |index: c_int| registers[index as usize] as u64;
     let pc = register(libc::REG_RIP);
+    let is_stepping = register(libc::REG_EFL) & TRAP_FLAG != 0;
     let fault = match signal {
+        // The time that single steps take is not the guest's, and their number is limited.
+        libc::SIGVTALRM if is_stepping => None,
         libc::SIGVTALRM => tick(pc),
         // SAFETY: ending the process at once is always sound. The fault is the worker's own.
         _ if !IN_GUEST.load(Relaxed) || CAUSE.load(Relaxed) != NO_CAUSE => unsafe {
             libc::_exit(2)
         },
+        libc::SIGTRAP if is_stepping && register(libc::REG_TRAPNO) == 1 => {
+            if !step(pc, register(libc::REG_RSP)) {
+                registers[libc::REG_EFL as usize] &= !TRAP_FLAG as i64;
+            }
+            None
+        }
         libc::SIGSEGV if register(libc::REG_TRAPNO) == 14 => {
             page_fault(register(libc::REG_CR2), register(libc::REG_ERR))
         }
@@ -112,16 +142,29 @@ fn tick(pc: u64) -> Option<Fault> {
     (left == 0).then(|| Cause::Runaway.into())
 }
 
+/// Delivers a signal unless the guest has reached an exit. Says whether to go on stepping.
+fn step(pc: u64, stack_pointer: u64) -> bool {
+    CODE.contains(&pc)
+        && with_pending(|pending| {
+            pending.deliver(guest_memory(), stack_pointer);
+            !pending.is_empty()
+        })
+}
+
+/// Only for a handler that has interrupted the guest.
+fn guest_memory() -> &'static GuestMemory {
+    // SAFETY: `install` has stored a pointer that stays valid, and the guest was running, so none
+    // of the memory's methods is.
+    unsafe { &*MEMORY.load(Relaxed) }
+}
+
 /// `None` if the stack has grown, so that the access can be tried again.
 fn page_fault(address: u64, error_code: u64) -> Option<Fault> {
     const WRITE: u64 = 1 << 1;
     const FETCH: u64 = 1 << 4;
-    // SAFETY: `install` has stored a pointer that stays valid, and the guest was running, so none
-    // of the memory's methods is.
-    let memory = unsafe { &*MEMORY.load(Relaxed) };
     let cause = match error_code {
         _ if error_code & FETCH != 0 => Cause::Fetch,
-        _ if memory.is_writable(address) => return None,
+        _ if guest_memory().is_writable(address) => return None,
         _ if error_code & WRITE != 0 => Cause::Write,
         _ => Cause::Read,
     };

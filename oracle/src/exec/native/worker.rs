@@ -17,12 +17,15 @@ use crate::address_space::{CODE, EXITS, GUEST, size};
 use crate::exec::noise::Noise;
 use crate::exec::player::{self, Processor, Stage};
 use crate::exec::registers::Registers;
+use crate::exec::signals::Signals;
 use crate::exec::{Fault, GuestMemory};
 use crate::library::LIBRARY;
 use crate::targets::Isa;
 
 /// A block takes far less than the 20 ns that this allows, and the budget is generous already.
 const BLOCKS_PER_TICK: u64 = 200_000;
+/// What it costs to stop after one instruction.
+const NANOS_PER_STEP: u32 = 4000;
 
 /// All that a worker needs, prepared before the fork.
 pub struct Inheritance<'a> {
@@ -141,11 +144,13 @@ struct Host<'a> {
 }
 
 impl Processor for Host<'_> {
-    fn start(&mut self, budget: u64) {
+    fn start(&mut self, budget: u64, wanted: Signals) {
+        signals::set_pending(wanted.pending(NANOS_PER_STEP));
         signals::allow_ticks(self.spare_ticks + budget / BLOCKS_PER_TICK);
     }
 
     fn resume(&mut self, registers: &mut Registers) -> Result<(), Fault> {
+        registers.flags |= signals::trap_flag();
         // SAFETY: the process is confined, and its handlers turn any fault into a return.
         let interruption = signals::guarded(|| unsafe { switch::run(self.isa, registers) });
         match interruption {

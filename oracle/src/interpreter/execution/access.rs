@@ -41,6 +41,10 @@ impl Execution<'_, '_> {
         if matches!(place, Place::Global(_)) {
             self.latest_fence = None;
         }
+        if let (true, Place::Global(range)) = (access.writes, &place) {
+            let State { visibility, memory, .. } = &mut *self.state;
+            visibility.before_write(memory, range.clone(), self.outside_calls.last_mut());
+        }
         if let (Some(rival), Place::Global(range)) = (self.conditions.rival, &place) {
             let cell = rival.start..rival.start + rival.format.size();
             if range.start < cell.end && cell.start < range.end {

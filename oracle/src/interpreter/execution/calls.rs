@@ -66,7 +66,7 @@ impl<'a> Execution<'a, '_> {
                 return self.enter(function);
             }
             Callee::Library(action) => self.call_library(step, action, args)?,
-            Callee::Outside => self.call_outside(function)?,
+            Callee::Outside => self.call_outside(step, function)?,
         }
         self.pass_result(function)?;
         self.receive(step, stated)
@@ -188,18 +188,27 @@ impl<'a> Execution<'a, '_> {
         Ok(())
     }
 
-    fn call_outside(&mut self, function: FuncId) -> Result<(), Reason> {
+    fn call_outside(&mut self, step: &Step, function: FuncId) -> Result<(), Reason> {
         let (signature, ordinal) = (self.signature_of(function), self.outside_calls.len());
         if ordinal == MAX_OUTSIDE_CALLS {
             return Err(Reason::OutsideCallLimit);
         }
-        let in_transit = &mut self.state.in_transit;
+        let State { memory, visibility, in_transit, .. } = &mut *self.state;
+        let target = self.program.target;
+        let arguments = signature.params.iter().enumerate().flat_map(|(index, param)| {
+            let is_address =
+                param.ty.lanes() == 1 && target.bits(param.ty) == target.pointer_bits();
+            std::iter::repeat_n(u16::try_from(index).ok().filter(|_| is_address), param.ty.lanes())
+        });
+        memory.stack.seal_frame(step.flags.contains(Flags::TAIL));
+        let visible = visibility.at_call(memory, arguments.zip(in_transit.iter().copied()));
+        memory.stack.seal_frame(false);
         let mut start = 0;
         let args = signature.params.iter().map(|param| {
             start += param.ty.lanes();
             RunValue::observed(param.ty, &in_transit[start - param.ty.lanes()..start])
         });
-        self.outside_calls.push(OutsideCall { function, args: args.collect() });
+        self.outside_calls.push(OutsideCall { function, args: args.collect(), memory: visible });
         in_transit.clear();
         if let Some(result) = &signature.result {
             let lanes =

@@ -5,13 +5,15 @@ mod calls;
 mod intrinsics;
 mod lanes;
 mod promises;
+mod visibility;
 
-use phidiff_ir::{Call, Flags, FuncId, Value};
+use phidiff_ir::{Call, Flags, FuncId, Type, Value};
 
 pub use self::access::RivalCell;
 use self::calls::Frame;
-use super::memory::{Byte, Memory};
-use super::program::{Action, Landing, Program, Register, Step};
+use self::visibility::Visibility;
+use super::memory::{Byte, Format, Memory};
+use super::program::{Action, Callee, Landing, Program, Register, Step};
 use crate::reference::{
     Barrier, Coverage, Ending, Inconclusive, LaneValue, Outcome, OutsideCall, Reason, Run,
 };
@@ -22,6 +24,7 @@ pub type Watch<'a> = &'a mut dyn FnMut(FuncId, Value, &mut [LaneValue]);
 /// What lasts from run to run, so that a run allocates only its outcome.
 pub struct State {
     pub memory: Memory,
+    visibility: Visibility,
     registers: Vec<LaneValue>,
     frames: Vec<Frame>,
     /// For each function, how many of its calls have not returned.
@@ -34,12 +37,16 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(memory: Memory, registers: Vec<LaneValue>, functions: usize) -> Self {
+    pub fn new(memory: Memory, registers: Vec<LaneValue>, program: &Program) -> Self {
+        let calls_outside =
+            program.routines.values().any(|it| matches!(it.callee, Callee::Outside));
+        let pointer = Format::new(Type::PTR, program.target);
         Self {
+            visibility: Visibility::new(program.module, &memory, pointer, calls_outside),
             memory,
             registers,
             frames: Vec::new(),
-            activations: vec![0; functions],
+            activations: vec![0; program.module.functions.len()],
             set_aside: Vec::new(),
             in_transit: Vec::new(),
             copied_bytes: Vec::new(),
@@ -98,6 +105,8 @@ impl<'a, 'watch> Execution<'a, 'watch> {
         call: &Call,
     ) -> Result<Finished, Inconclusive> {
         state.reset();
+        // A rival's write has no fixed place among the outside calls.
+        state.visibility.reset(conditions.rival.is_none_or(|rival| rival.writes_after.is_none()));
         let mut execution = Self {
             program,
             state,

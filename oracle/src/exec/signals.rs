@@ -1,0 +1,85 @@
+//! Signals, which find code that keeps live data below its stack pointer.
+//!
+//! A real signal may arrive between any two instructions, and its handler overwrites what lies
+//! below the stack pointer and its red zone. So calls that have agreed are run again, and before
+//! each instruction that memory gets its noise back. unicorn does this from a hook on every
+//! instruction, and the native worker by single-stepping. Only a changed outcome is a finding, so a
+//! stack probe or a dead load is none.
+//!
+//! Such a run costs several ordinary ones. Code that is short, or that comes from a file without a
+//! `noise` line, always gets it. Of other cases a sample does, chosen by their noise. Reduction
+//! only shortens the code and clears the noise, so it cannot take a case out of the sample.
+
+use phidiff_ir::Case;
+
+use super::GuestMemory;
+use crate::loader::Image;
+use crate::targets::Isa;
+
+/// One in so many of the longer cases is run with signals.
+const SAMPLE: u64 = 64;
+/// The most bytes of instructions in code that counts as short.
+const SHORT_TEXT: usize = 384;
+
+/// The time for signals, shared among the calls, of a case with noise and of one without.
+const SAMPLED_NANOS: u32 = 1_000_000;
+const THOROUGH_NANOS: u32 = 20_000_000;
+/// Enough for the slower executor to go as far as the faster one went.
+const CONFIRMING_NANOS: u32 = 40 * THOROUGH_NANOS;
+
+/// How much stack a handler uses.
+const HANDLER_STACK: u64 = 16 << 10;
+
+/// The signals of one run. The default is none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Signals {
+    /// How long to spend on them. No clock is read: each executor has a fixed cost for a signal.
+    nanos: u32,
+    red_zone: u8,
+}
+
+impl Signals {
+    /// The signals for each of a case's `runs` runs, if it is to have any.
+    pub fn of(isa: &Isa, case: &Case, image: &Image, runs: usize) -> Option<Self> {
+        let is_chosen = case.noise.is_multiple_of(SAMPLE) || image.text_size <= SHORT_TEXT;
+        let nanos = if case.noise == 0 { THOROUGH_NANOS } else { SAMPLED_NANOS };
+        is_chosen.then(|| {
+            let mut defined = case.module.functions.values().filter(|it| it.body.is_some());
+            let has_none = defined.all(|it| it.hints.iter().any(|hint| hint == "noredzone"));
+            let red_zone = if has_none { 0 } else { isa.red_zone };
+            Self { nanos: nanos / runs.max(1) as u32, red_zone }
+        })
+    }
+
+    /// The signals for a second opinion on one call.
+    pub fn confirming(self) -> Self {
+        Self { nanos: CONFIRMING_NANOS, ..self }
+    }
+
+    /// These signals on an executor that takes `cost` nanoseconds for each.
+    pub fn pending(self, cost: u32) -> Pending {
+        Pending { count: self.nanos / cost, red_zone: self.red_zone, last_top: u64::MAX }
+    }
+}
+
+/// The signals that are still to come in a run, one before each of its next instructions.
+#[derive(Clone, Copy, Default)]
+pub struct Pending {
+    count: u32,
+    red_zone: u8,
+    /// Where the last one started to overwrite.
+    last_top: u64,
+}
+
+impl Pending {
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// Overwrites what the next signal would, and all that was freed since the last.
+    pub fn deliver(&mut self, memory: &GuestMemory, stack_pointer: u64) {
+        let top = stack_pointer.saturating_sub(self.red_zone.into());
+        memory.spoil_stack(top.min(self.last_top).saturating_sub(HANDLER_STACK)..top);
+        (self.count, self.last_top) = (self.count.saturating_sub(1), top);
+    }
+}
