@@ -39,7 +39,7 @@ impl Ty {
             Type::Vector(Scalar::I8, 16) => Self::V16I8,
             Type::Vector(Scalar::I16, 8) => Self::V8I16,
             Type::Vector(Scalar::I32, 4) => Self::V4I32,
-            Type::Vector(Scalar::Float, 4) => Self::V4F32,
+            Type::Vector(Scalar::FLOAT, 4) => Self::V4F32,
             _ => return None,
         })
     }

@@ -121,8 +121,7 @@ fn is_observable(
     let ty = body.ty(value);
     let mut random = fastrand::Rng::with_seed(value.as_u32().into());
     let mut change = |index: usize, lane: &mut LaneValue| {
-        let is_flag = ty.is_pair() && index >= ty.lanes() / 2;
-        let width = if is_flag { 1 } else { reference.target.scalar_bits(ty.element()) };
+        let width = reference.target.scalar_bits(ty.lane_type(index));
         let flipped = random.u128(1..=u128::MAX >> (128 - width));
         match lane {
             LaneValue::Known(bits) => *bits ^= flipped,

@@ -59,7 +59,7 @@ impl Facts {
 
     /// Whether this is a number or a vector of them, and so fit for any operation on its type.
     pub fn is_number(&self) -> bool {
-        self.place.is_none() && !self.ty.is_pair() && !self.ty.is_ptr()
+        self.place.is_none() && !self.ty.is_aggregate() && !self.ty.is_ptr()
     }
 
     /// Whether this is an integer scalar, wider than `i1`, that is sure to be known.

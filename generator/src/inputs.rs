@@ -7,7 +7,7 @@ use phidiff_oracle::{Inconclusive, Interpreter, Reference, Run, Setting, Unsuppo
 use crate::choices::Choices;
 use crate::facts::Facts;
 use crate::functions::Callee;
-use crate::numbers::IntKind;
+use crate::numbers::IntClass;
 use crate::objects::POINTEE;
 use crate::odds::ODDS;
 use crate::theme::Theme;
@@ -92,7 +92,7 @@ impl Inputs<'_> {
     fn call(&self, choices: &mut Choices) -> Call {
         // Small numbers throughout keep `nsw` and its kin from making poison.
         let kinds = match choices.chance(ODDS.small_input) {
-            true => &[(IntKind::Small, 1)],
+            true => &[(IntClass::Small, 1)],
             false => ODDS.int_data,
         };
         let mut args = Vec::with_capacity(self.entry.params.len());
@@ -106,7 +106,7 @@ impl Inputs<'_> {
         &self,
         choices: &mut Choices,
         param: &Facts,
-        kinds: &[(IntKind, u32)],
+        kinds: &[(IntClass, u32)],
         earlier: &[Constant],
     ) -> Constant {
         let (ty, element) = (param.ty, param.ty.element());

@@ -6,7 +6,7 @@ use crate::choices::{Choices, low_bits};
 use crate::odds::ODDS;
 
 #[derive(Clone, Copy)]
-pub enum IntKind {
+pub enum IntClass {
     Small,
     /// At or next to zero and the signed limits.
     Edge,
@@ -21,7 +21,7 @@ pub enum IntKind {
 }
 
 #[derive(Clone, Copy)]
-pub enum FloatKind {
+pub enum FloatClass {
     /// A small number of quarters, which rounding can go wrong on.
     Fraction,
     Zero,
@@ -42,38 +42,38 @@ pub fn width(ty: Type) -> u32 {
 /// The bit pattern of `number` in a floating lane.
 pub fn float_bits(element: Scalar, number: f64) -> u128 {
     match element {
-        Scalar::Float => (number as f32).to_bits().into(),
+        Scalar::FLOAT => (number as f32).to_bits().into(),
         _ => number.to_bits().into(),
     }
 }
 
 impl Choices<'_> {
-    fn int(&mut self, width: u32, kind: IntKind) -> u128 {
+    fn int(&mut self, width: u32, kind: IntClass) -> u128 {
         let bits = match kind {
-            IntKind::Small => (self.below(25) as i128 - 8) as u128,
-            IntKind::Edge => {
+            IntClass::Small => (self.below(25) as i128 - 8) as u128,
+            IntClass::Edge => {
                 let least = 1u128 << (width - 1);
                 let limits = [least, least - 1, least + 1, least.wrapping_sub(2)];
                 if self.flip() { self.pick(&limits) } else { self.pick(&[0, 0, 1, u128::MAX]) }
             }
-            IntKind::NearPower => {
+            IntClass::NearPower => {
                 let power = 1u128 << self.up_to(width - 1);
                 self.pick(&[power, power, power - 1, power + 1, power.wrapping_neg(), !power])
             }
-            IntKind::Run => {
+            IntClass::Run => {
                 let unit = if self.flip() && width > 8 { 8 } else { 1 };
                 let length = unit * (1 + self.up_to(width / unit - 1));
                 let run = low_bits(length) << (unit * self.up_to((width - length) / unit));
                 self.pick(&[run, run, !run])
             }
-            IntKind::NarrowEdge => {
+            IntClass::NarrowEdge => {
                 let half = 1u128 << (self.pick(&[8, 8, 12, 16, 16, 32, 32, 64]).min(width) - 1);
                 self.pick(&[half - 1, half, half.wrapping_neg(), !half, 2 * half - 1, 2 * half])
             }
-            IntKind::Repeated => {
+            IntClass::Repeated => {
                 u128::from_ne_bytes([self.pick(&[0x01, 0x0f, 0x33, 0x55, 0x7f, 0x80, 0xaa]); 16])
             }
-            IntKind::Noise => self.bits(width),
+            IntClass::Noise => self.bits(width),
         };
         bits & low_bits(width)
     }
@@ -82,30 +82,30 @@ impl Choices<'_> {
         let infinity = float_bits(element, f64::INFINITY);
         let least_normal = 1 << infinity.trailing_zeros();
         let magnitude = match self.weighted(ODDS.floats) {
-            FloatKind::Fraction => float_bits(element, self.within(1..=32) as f64 / 4.0),
-            FloatKind::Zero => 0,
-            FloatKind::Moderate => {
+            FloatClass::Fraction => float_bits(element, self.within(1..=32) as f64 / 4.0),
+            FloatClass::Zero => 0,
+            FloatClass::Moderate => {
                 float_bits(element, self.bits(53) as f64 / (1u64 << self.within(24..=56)) as f64)
             }
-            FloatKind::NearPower => {
+            FloatClass::NearPower => {
                 let power = 1u128 << self.pick(&[0, 7, 8, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64]);
                 float_bits(element, power as f64) + self.pick(&[1, 1, 0, 2]) - 1
             }
-            FloatKind::Extreme => self.pick(&[infinity, infinity, infinity - 1, least_normal, 1]),
-            FloatKind::Nan => infinity | (least_normal >> 1),
+            FloatClass::Extreme => self.pick(&[infinity, infinity, infinity - 1, least_normal, 1]),
+            FloatClass::Nan => infinity | (least_normal >> 1),
         };
         magnitude | u128::from(self.flip()) << (width(element.into()) - 1)
     }
 
     /// One lane, an integer being of one of `kinds`.
-    pub fn number(&mut self, element: Scalar, kinds: &[(IntKind, u32)]) -> u128 {
+    pub fn number(&mut self, element: Scalar, kinds: &[(IntClass, u32)]) -> u128 {
         match element {
             Scalar::Int(1) => self.flip().into(),
             Scalar::Int(width) => {
                 let kind = self.weighted(kinds);
                 self.int(width.into(), kind)
             }
-            Scalar::Float | Scalar::Double => self.float(element),
+            Scalar::Float(_) => self.float(element),
             Scalar::Ptr(_) => 0,
         }
     }

@@ -4,8 +4,8 @@
 //! load is always known, although floating results and observed values may not be.
 
 use phidiff_ir::{
-    Constant, Feature, Global, GlobalId, Initializer, Lane, Linkage, MemoryType, Rival, Scalar,
-    Symbol, Type, Value,
+    Constant, Feature, Global, GlobalId, Initializer, Lane, Linkage, Rival, Scalar, Symbol, Type,
+    Value,
 };
 
 use crate::builder::Builder;
@@ -94,7 +94,7 @@ pub struct Objects {
 }
 
 impl Builder<'_> {
-    pub fn add_global(&mut self, stem: &str, ty: MemoryType, initializer: Initializer) -> GlobalId {
+    pub fn add_global(&mut self, stem: &str, ty: Type, initializer: Initializer) -> GlobalId {
         let globals = &mut self.program.module.globals;
         globals.push(Global {
             name: format!("{stem}{}", globals.len()),
@@ -108,13 +108,13 @@ impl Builder<'_> {
     }
 
     pub fn add_array(&mut self, stem: &str, element: Type, items: Vec<Constant>) -> GlobalId {
-        let ty = MemoryType::array(element, items.len() as u64);
+        let ty = Type::array(element, items.len() as u64);
         let items = items.into_iter().map(Initializer::Value).collect();
         self.add_global(stem, ty, Initializer::Aggregate(items))
     }
 
     pub fn add_bytes(&mut self, stem: &str, bytes: Vec<u8>) -> GlobalId {
-        let ty = MemoryType::array(Type::I8, bytes.len() as u64);
+        let ty = Type::array(Type::I8, bytes.len() as u64);
         self.add_global(stem, ty, Initializer::Bytes(bytes))
     }
 
@@ -186,10 +186,11 @@ impl Builder<'_> {
 
     /// The address of `size` bytes that nothing else uses, and their alignment.
     pub fn result_slot(&mut self, size: u32) -> (Value, u32) {
-        let (global, used) =
-            self.program.objects.results.unwrap_or_else(|| {
-                (self.add_global("results", Type::I8.into(), Initializer::Zero), 0)
-            });
+        let (global, used) = self
+            .program
+            .objects
+            .results
+            .unwrap_or_else(|| (self.add_global("results", Type::I8, Initializer::Zero), 0));
         let align = size.next_power_of_two().min(OBJECT_ALIGN);
         let offset = used.next_multiple_of(align);
         self.program.objects.results = Some((global, offset + size));
@@ -199,7 +200,7 @@ impl Builder<'_> {
     /// Gives the results' global its final size.
     pub fn close_objects(&mut self) {
         if let Some((global, size)) = self.program.objects.results {
-            self.program.module.globals[global].ty = MemoryType::array(Type::I8, size.into());
+            self.program.module.globals[global].ty = Type::array(Type::I8, size.into());
         }
     }
 
@@ -224,10 +225,10 @@ impl Builder<'_> {
             });
             words[((node + link_offset) / word) as usize] = Constant::splat(link, next);
         }
-        let fields = words.iter().map(|word| word.ty.into()).collect();
+        let ty = Type::structure(words.iter().map(|word| word.ty), false);
         let initializer =
             Initializer::Aggregate(words.into_iter().map(Initializer::Value).collect());
-        self.add_global("nodes", MemoryType::Struct { fields, packed: false }, initializer);
+        self.add_global("nodes", ty, initializer);
         List { global, link, link_offset, data_offset, heads: [nodes[0], nodes[1]] }
     }
 }

@@ -177,7 +177,7 @@ impl Builder<'_> {
         }
         if let Type::Vector(Scalar::I1, lanes @ (8 | 16 | 32 | 64)) = ty
             && self.choices.flip()
-            && let Some(packed) = self.cast(CastOp::Bitcast, value, Type::int(lanes as u8))
+            && let Some(packed) = self.cast(CastOp::Bitcast, value, Type::int(lanes))
         {
             return Some(packed);
         }

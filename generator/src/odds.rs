@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use crate::choices::Percent;
 use crate::code::Step;
 use crate::flow::{Condition, Region};
-use crate::numbers::{FloatKind, IntKind};
+use crate::numbers::{FloatClass, IntClass};
 use crate::theme::TypeKind;
 
 type Range = RangeInclusive<usize>;
@@ -40,11 +40,11 @@ pub struct Odds {
     pub stray_type: Percent,
 
     /// Integer constants. Peephole rules and encodings turn on edges and masks, not on noise.
-    pub int_constants: Weights<IntKind>,
+    pub int_constants: Weights<IntClass>,
     /// Integers in arguments and memory. Noise keeps branches even and wrong bits visible.
-    pub int_data: Weights<IntKind>,
+    pub int_data: Weights<IntClass>,
     /// Mostly finite, since a NaN hides every mistake downstream.
-    pub floats: Weights<FloatKind>,
+    pub floats: Weights<FloatClass>,
     /// Rules match constants that are related to each other: equal, negated or off by one.
     pub related_constant: Percent,
     /// Most vector rules need all lanes alike.
@@ -232,29 +232,29 @@ pub const ODDS: Odds = Odds {
     stray_type: 8,
 
     int_constants: &[
-        (IntKind::Small, 30),
-        (IntKind::Edge, 22),
-        (IntKind::NearPower, 16),
-        (IntKind::Run, 10),
-        (IntKind::NarrowEdge, 10),
-        (IntKind::Repeated, 3),
-        (IntKind::Noise, 12),
+        (IntClass::Small, 30),
+        (IntClass::Edge, 22),
+        (IntClass::NearPower, 16),
+        (IntClass::Run, 10),
+        (IntClass::NarrowEdge, 10),
+        (IntClass::Repeated, 3),
+        (IntClass::Noise, 12),
     ],
     int_data: &[
-        (IntKind::Noise, 56),
-        (IntKind::Small, 14),
-        (IntKind::Edge, 14),
-        (IntKind::NearPower, 6),
-        (IntKind::Run, 3),
-        (IntKind::NarrowEdge, 7),
+        (IntClass::Noise, 56),
+        (IntClass::Small, 14),
+        (IntClass::Edge, 14),
+        (IntClass::NearPower, 6),
+        (IntClass::Run, 3),
+        (IntClass::NarrowEdge, 7),
     ],
     floats: &[
-        (FloatKind::Fraction, 34),
-        (FloatKind::Zero, 14),
-        (FloatKind::Moderate, 28),
-        (FloatKind::NearPower, 12),
-        (FloatKind::Extreme, 8),
-        (FloatKind::Nan, 4),
+        (FloatClass::Fraction, 34),
+        (FloatClass::Zero, 14),
+        (FloatClass::Moderate, 28),
+        (FloatClass::NearPower, 12),
+        (FloatClass::Extreme, 8),
+        (FloatClass::Nan, 4),
     ],
     related_constant: 20,
     splat: 55,

@@ -146,7 +146,7 @@ fn choose_features(choices: &mut Choices, settings: &Settings) -> FeatureSet {
 
 fn choose_type(choices: &mut Choices) -> Type {
     const INTS: [Scalar; 4] = [Scalar::I32, Scalar::I8, Scalar::I16, Scalar::I64];
-    const FLOATS: [Scalar; 2] = [Scalar::Float, Scalar::Double];
+    const FLOATS: [Scalar; 2] = [Scalar::FLOAT, Scalar::DOUBLE];
     let element = |choices: &mut Choices| match choices.below(3) {
         0..2 => choices.pick(&INTS),
         _ => choices.pick(&FLOATS),
@@ -174,7 +174,7 @@ fn odd_int(choices: &mut Choices) -> Scalar {
         0 => 128,
         1 => choices.pick(&[7, 9, 15, 17, 31, 33, 63, 65, 127]),
         2 => choices.pick(&[2, 3, 4, 24, 40, 48, 56, 72, 96]),
-        _ => choices.within(2..=128) as u8,
+        _ => choices.within(2..=128) as u16,
     })
 }
 

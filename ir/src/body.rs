@@ -1,11 +1,9 @@
 //! The body of a function: its values and its blocks.
 
-use std::borrow::Cow;
-
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
 use crate::{
-    Constant, Flags, FuncId, Inst, Lane, MemoryType, Op, Phi, Scalar, Symbol, Terminator, Type,
+    Aggregate, Constant, Flags, FuncId, Inst, Lane, Op, Phi, Scalar, Symbol, Terminator, Type,
 };
 
 /// A parameter, a result or a constant of one [`Body`].
@@ -98,28 +96,16 @@ impl Body {
     }
 
     /// What a `getelementptr` through `ty` points to, if its indices fit that type.
-    pub fn indexed_type<'a>(
-        &self,
-        ty: &'a MemoryType,
-        indices: &[Value],
-    ) -> Option<Cow<'a, MemoryType>> {
-        let mut reached = ty;
-        for (position, index) in indices.iter().enumerate().skip(1) {
-            reached = match reached {
-                MemoryType::Array(element, _) => element,
-                MemoryType::Struct { fields, .. } => {
-                    let index =
-                        self.as_constant(*index).filter(|it| it.ty.element() == Scalar::I32);
-                    let Lane::Bits(field) = index?.uniform()? else { return None };
-                    fields.get(field as usize)?
-                }
-                MemoryType::Value(Type::Vector(element, _)) if position + 1 == indices.len() => {
-                    return Some(Cow::Owned(Type::Scalar(*element).into()));
-                }
-                MemoryType::Value(_) => return None,
-            };
-        }
-        Some(Cow::Borrowed(reached))
+    pub fn indexed_type(&self, ty: Type, indices: &[Value]) -> Option<Type> {
+        indices.iter().skip(1).try_fold(ty, |reached, index| match reached.aggregate() {
+            Some(Aggregate::Array(element, _)) => Some(*element),
+            Some(Aggregate::Struct { .. }) => {
+                let index = self.as_constant(*index).filter(|it| it.ty.element() == Scalar::I32);
+                let Lane::Bits(field) = index?.uniform()? else { return None };
+                reached.field(field as u32)
+            }
+            None => reached.is_vector().then(|| reached.element().into()),
+        })
     }
 
     /// A new value, for a parameter, phi or instruction to define.

@@ -78,7 +78,7 @@ impl Constant {
     }
 }
 
-/// The initial contents of a global, in the shape of its [`MemoryType`](crate::MemoryType).
+/// The initial contents of a global, in the shape of its type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Initializer {
     Zero,

@@ -3,8 +3,8 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::{
-    BinaryOp, BlockId, CastOp, Field, Flags, FloatPredicate, IntPredicate, Intrinsic, MemoryType,
-    Ordering, Promises, RmwOp, Signature, Value,
+    BinaryOp, BlockId, CastOp, Flags, FloatPredicate, IntPredicate, Intrinsic, Ordering, Promises,
+    RmwOp, Signature, Type, Value,
 };
 
 /// An instruction that is neither a phi nor a terminator.
@@ -64,21 +64,21 @@ pub enum Op {
         mask: Box<[Option<u16>]>,
     },
     ExtractValue {
-        pair: Value,
-        field: Field,
+        aggregate: Value,
+        field: u32,
     },
     InsertValue {
-        pair: Value,
+        aggregate: Value,
         value: Value,
-        field: Field,
+        field: u32,
     },
     Alloca {
-        ty: Box<MemoryType>,
+        ty: Type,
         count: Option<Value>,
         align: Align,
     },
     GetElementPtr {
-        ty: Box<MemoryType>,
+        ty: Type,
         base: Value,
         indices: SmallVec<[Value; 4]>,
     },
@@ -129,14 +129,14 @@ macro_rules! visit_operands {
             Op::FNeg(a)
             | Op::Freeze(a)
             | Op::Cast { value: a, .. }
-            | Op::ExtractValue { pair: a, .. }
+            | Op::ExtractValue { aggregate: a, .. }
             | Op::Load { ptr: a, .. } => $visit(a),
             Op::Binary { lhs: a, rhs: b, .. }
             | Op::ICmp { lhs: a, rhs: b, .. }
             | Op::FCmp { lhs: a, rhs: b, .. }
             | Op::ExtractElement { vector: a, index: b }
             | Op::ShuffleVector { lhs: a, rhs: b, .. }
-            | Op::InsertValue { pair: a, value: b, .. }
+            | Op::InsertValue { aggregate: a, value: b, .. }
             | Op::Store { value: a, ptr: b, .. }
             | Op::AtomicRmw { ptr: a, value: b, .. } => [a, b].into_iter().for_each($visit),
             Op::Select { condition: a, if_true: b, if_false: c }

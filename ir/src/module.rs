@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Align, Body, Initializer, MemoryType, Symbol, Type};
+use crate::{Align, Body, Initializer, Symbol, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FuncId(u32);
@@ -54,7 +54,7 @@ pub enum Linkage {
 pub struct Global {
     pub name: String,
     pub linkage: Linkage,
-    pub ty: MemoryType,
+    pub ty: Type,
     /// `None` for a global that is only declared.
     pub initializer: Option<Initializer>,
     pub read_only: bool,

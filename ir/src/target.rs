@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{MemoryType, Scalar, Type};
+use crate::{Aggregate, Scalar, Type};
 
 /// A machine that code is compiled for. Its name parses from a triple too.
 #[derive(
@@ -78,7 +78,7 @@ impl Target {
 
     /// The integer type as wide as a pointer.
     pub fn pointer_int(self) -> Type {
-        Type::int(self.pointer_bits() as u8)
+        Type::int(self.pointer_bits() as u16)
     }
 
     pub fn scalar_bits(self, scalar: Scalar) -> u32 {
@@ -105,23 +105,23 @@ impl Target {
         }
     }
 
-    pub fn align(self, ty: &MemoryType) -> u64 {
-        match ty {
-            MemoryType::Value(ty) => self.value_align(*ty),
-            MemoryType::Array(element, _) => self.align(element),
-            MemoryType::Struct { packed: true, .. } => 1,
-            MemoryType::Struct { fields, .. } => {
-                fields.iter().map(|field| self.align(field)).max().unwrap_or(1)
+    pub fn align(self, ty: Type) -> u64 {
+        match ty.aggregate() {
+            None => self.value_align(ty),
+            Some(Aggregate::Array(element, _)) => self.align(*element),
+            Some(Aggregate::Struct { packed: true, .. }) => 1,
+            Some(Aggregate::Struct { fields, .. }) => {
+                fields.iter().map(|field| self.align(*field)).max().unwrap_or(1)
             }
         }
     }
 
     /// The distance between neighbours in an array of this type.
-    pub fn size(self, ty: &MemoryType) -> u64 {
-        let unpadded = match ty {
-            MemoryType::Value(ty) => self.store_size(*ty),
-            MemoryType::Array(element, length) => self.size(element).saturating_mul(*length),
-            MemoryType::Struct { fields, packed } => {
+    pub fn size(self, ty: Type) -> u64 {
+        let unpadded = match ty.aggregate() {
+            None => self.store_size(ty),
+            Some(Aggregate::Array(element, length)) => self.size(*element).saturating_mul(*length),
+            Some(Aggregate::Struct { fields, packed }) => {
                 self.field_ranges(fields, *packed).last().map_or(0, |range| range.end)
             }
         };
@@ -131,10 +131,10 @@ impl Target {
     /// The bytes that each field of a struct occupies.
     pub fn field_ranges(
         self,
-        fields: &[MemoryType],
+        fields: &[Type],
         packed: bool,
     ) -> impl Iterator<Item = std::ops::Range<u64>> {
-        fields.iter().scan(0, move |end, field| {
+        fields.iter().scan(0, move |end, &field| {
             let start = if packed { *end } else { round_up(*end, self.align(field)) };
             *end = start.saturating_add(self.size(field));
             Some(start..*end)
@@ -145,25 +145,24 @@ impl Target {
     /// ends early at an index that does not fit the type.
     pub fn index_steps(
         self,
-        source: &MemoryType,
+        source: Type,
         indices: impl IntoIterator<Item = Option<i128>>,
     ) -> impl Iterator<Item = IndexStep> {
         let mut inner = Some(source);
         indices.into_iter().enumerate().map_while(move |(position, index)| {
+            let ty = inner?;
             let step;
-            (inner, step) = match inner? {
-                ty if position == 0 => (Some(ty), IndexStep::Stride(self.size(ty))),
-                MemoryType::Value(ty) if ty.is_scalar() => return None,
-                MemoryType::Value(vector) => {
-                    (None, IndexStep::Stride(self.store_size(vector.element().into())))
+            (inner, step) = match ty.aggregate() {
+                _ if position == 0 => (Some(ty), IndexStep::Stride(self.size(ty))),
+                None if ty.is_scalar() => return None,
+                None => (None, IndexStep::Stride(self.store_size(ty.element().into()))),
+                Some(Aggregate::Array(element, _)) => {
+                    (Some(*element), IndexStep::Stride(self.size(*element)))
                 }
-                MemoryType::Array(element, _) => {
-                    (Some(&**element), IndexStep::Stride(self.size(element)))
-                }
-                MemoryType::Struct { fields, packed } => {
+                Some(Aggregate::Struct { fields, packed }) => {
                     let field = usize::try_from(index?).ok()?;
                     let range = self.field_ranges(fields, *packed).nth(field)?;
-                    (Some(&fields[field]), IndexStep::Field(range.start))
+                    (Some(fields[field]), IndexStep::Field(range.start))
                 }
             };
             Some(step)
@@ -171,7 +170,7 @@ impl Target {
     }
 
     /// The offset that a `getelementptr` with these constant indices adds.
-    pub fn index_offset(self, source: &MemoryType, indices: &[i128]) -> Option<i128> {
+    pub fn index_offset(self, source: Type, indices: &[i128]) -> Option<i128> {
         let mut steps = self.index_steps(source, indices.iter().copied().map(Some));
         indices.iter().try_fold(0_i128, |offset, index| {
             Some(offset.wrapping_add(match steps.next()? {

@@ -33,7 +33,7 @@ impl Cost {
     fn add_global(&mut self, global: &Global, target: Target) {
         self.detail +=
             2 + u64::from(global.read_only) + u64::from(global.linkage != Linkage::External);
-        self.data += 64 * target.size(&global.ty).min(1 << 32) + name(&global.name);
+        self.data += 64 * target.size(global.ty).min(1 << 32) + name(&global.name);
         self.data += global.initializer.as_ref().map_or(1, initializer);
     }
 
@@ -130,13 +130,12 @@ fn ty(ty: Type) -> u64 {
     let element = match ty.element() {
         Scalar::I32 | Scalar::Ptr(_) => 0,
         Scalar::I1 => 1,
-        Scalar::I8 | Scalar::Float => 2,
-        Scalar::I16 | Scalar::I64 | Scalar::Double => 3,
+        Scalar::I8 | Scalar::FLOAT => 2,
+        Scalar::I16 | Scalar::I64 | Scalar::DOUBLE => 3,
         Scalar::I128 => 5,
         Scalar::Int(_) => 6,
     };
-    let is_vector = matches!(ty, Type::Vector(..) | Type::VectorPair(..));
-    element + if is_vector { 6 + ty.lanes() as u64 } else { 0 }
+    element + if ty.holds_vector() { 6 + ty.lanes() as u64 } else { 0 }
 }
 
 fn param(param: &Param) -> u64 {

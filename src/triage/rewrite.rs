@@ -8,8 +8,8 @@
 
 use phidiff_ir::{
     BinaryOp, Block, BlockId, Body, Call, Case, Constant, Flags, FuncId, Function, Global,
-    Initializer, Inst, IntPredicate, Lane, Linkage, MemoryType, Module, Op, Scalar, Signature,
-    Symbol, Target, Terminator, Type, Value, verify,
+    Initializer, Inst, IntPredicate, Lane, Linkage, Module, Op, Scalar, Signature, Symbol, Target,
+    Terminator, Type, Value, verify,
 };
 use phidiff_oracle::{Interpreter, Reference, RunValue, harness_can_pass};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -92,7 +92,7 @@ fn removed_values(
     let mut values: FxHashSet<_> =
         params.chain(phis).chain(insts.filter_map(|inst| inst.result)).collect();
     for inst in body.insts() {
-        if matches!(inst.op, Op::ExtractValue { pair, .. } if values.contains(&pair)) {
+        if matches!(inst.op, Op::ExtractValue { aggregate, .. } if values.contains(&aggregate)) {
             values.extend(inst.result);
         }
     }
@@ -190,7 +190,7 @@ impl Rewriter<'_> {
         result
     }
 
-    fn add_global(&mut self, ty: MemoryType, initializer: Initializer) -> Value {
+    fn add_global(&mut self, ty: Type, initializer: Initializer) -> Value {
         let global = self.module.globals.push(Global {
             name: format!("replay.{}", self.module.globals.len()),
             linkage: Linkage::External,
@@ -206,12 +206,12 @@ impl Rewriter<'_> {
     /// Makes a variable observed: by an outside call where that can take it, or else by a store.
     fn sink(&mut self, value: Value, may_call: bool) {
         let ty = self.body.ty(value);
-        if self.body.as_constant(value).is_some() || ty.is_pair() {
+        if self.body.as_constant(value).is_some() || ty.is_aggregate() {
             return;
         }
         let is_mask = matches!(ty, Type::Vector(Scalar::I1, _));
         if !may_call || is_mask || !harness_can_pass(self.target, ty) {
-            let ptr = self.add_global(ty.into(), Initializer::Zero);
+            let ptr = self.add_global(ty, Initializer::Zero);
             return self.emit(None, Op::Store { value, ptr, align: None, ordering: None });
         }
         let signature = Signature { params: vec![ty.into()], ..Signature::default() };
@@ -237,11 +237,11 @@ impl Rewriter<'_> {
     fn replay(&mut self, value: Value) -> bool {
         let Some(tape) = self.tapes.get(&(self.function, value)) else { return false };
         let ty = self.body.ty(value);
-        if ty.is_pair() {
+        if ty.is_aggregate() {
             return true;
         }
         // Few compilers load `i1`, so it is a number on the tape.
-        let lane_bits = (128 / ty.lanes().next_power_of_two()).clamp(8, 32) as u8;
+        let lane_bits = (128 / ty.lanes().next_power_of_two()).clamp(8, 32) as u16;
         let stored =
             if ty.element() == Scalar::I1 { ty.with_element(Scalar::Int(lane_bits)) } else { ty };
         let entry = |constant: &Constant| {
@@ -255,7 +255,7 @@ impl Rewriter<'_> {
             Some(first) if tape.iter().any(|other| other != first) => {
                 self.advance(stored, tape.iter().map(entry).collect())
             }
-            first => self.add_global(stored.into(), first.map_or(Initializer::Zero, entry)),
+            first => self.add_global(stored, first.map_or(Initializer::Zero, entry)),
         };
         let mut op = Op::Load { ptr, align: None, ordering: None, promises: None };
         if stored != ty {
@@ -268,20 +268,15 @@ impl Rewriter<'_> {
 
     /// The address of the next entry of a new tape.
     fn advance(&mut self, ty: Type, entries: Vec<Initializer>) -> Value {
-        let base = self.add_global(
-            MemoryType::array(ty, entries.len() as u64),
-            Initializer::Aggregate(entries),
-        );
-        let ptr = self.add_global(Type::I32.into(), Initializer::Zero);
+        let base =
+            self.add_global(Type::array(ty, entries.len() as u64), Initializer::Aggregate(entries));
+        let ptr = self.add_global(Type::I32, Initializer::Zero);
         let index =
             self.compute(Type::I32, Op::Load { ptr, align: None, ordering: None, promises: None });
         let one = self.body.constant(Constant::int(Type::I32, 1));
         let next = self.compute(Type::I32, Op::Binary { op: BinaryOp::Add, lhs: index, rhs: one });
         self.emit(None, Op::Store { value: next, ptr, align: None, ordering: None });
-        self.compute(
-            Type::PTR,
-            Op::GetElementPtr { ty: Box::new(ty.into()), base, indices: [index][..].into() },
-        )
+        self.compute(Type::PTR, Op::GetElementPtr { ty, base, indices: [index][..].into() })
     }
 
     fn return_nothing(&mut self, block: BlockId, result: Value) {

@@ -270,8 +270,8 @@ fn classes(ty: Type) -> u8 {
         Scalar::I8 | Scalar::I16 => Some(Class::Narrow),
         Scalar::I64 => Some(Class::I64),
         Scalar::Int(_) => Some(Class::Odd),
-        Scalar::Float | Scalar::Double => Some(Class::Floating),
+        Scalar::Float(_) => Some(Class::Floating),
     };
-    let vector = matches!(ty, Type::Vector(..) | Type::VectorPair(..)).then_some(Class::Vector);
+    let vector = ty.holds_vector().then_some(Class::Vector);
     element.into_iter().chain(vector).map(|class| 1 << class as u8).sum()
 }

@@ -7,8 +7,8 @@
 
 use phidiff_ir::{
     BinaryOp, Block, BlockId, Body, Call, Case, CastOp, Constant, Flags, FloatPredicate, FuncId,
-    Function, Inst, IntPredicate, Lane, Linkage, MemoryType, Op, Signature, Symbol, Terminator,
-    Type, Value, ValueData,
+    Function, Inst, IntPredicate, Lane, Linkage, Op, Signature, Symbol, Terminator, Type, Value,
+    ValueData,
 };
 use phidiff_oracle::{GLOBALS_BASE, LaneValue, Reference, Run, RunValue, outside_result};
 
@@ -102,11 +102,7 @@ fn offset_of(address: u64) -> u64 {
 }
 
 fn byte_address(base: Value, offset: Value) -> Op {
-    Op::GetElementPtr {
-        ty: Box::new(Type::I8.into()),
-        base,
-        indices: [offset].into_iter().collect(),
-    }
+    Op::GetElementPtr { ty: Type::I8, base, indices: [offset].into_iter().collect() }
 }
 
 fn stand_in(id: FuncId, signature: &Signature, reference: &Reference, run: &Run) -> Body {
@@ -151,7 +147,7 @@ fn stand_in(id: FuncId, signature: &Signature, reference: &Reference, run: &Run)
 fn driver(call: &Call, signature: Signature, reference: &Reference, run: &Run) -> Option<Checker> {
     let mut body = Body::default();
     let block = body.blocks.push(Block::default());
-    let ty = Box::new(MemoryType::array(Type::I8, GLOBALS_AT + reference.map.size() as u64));
+    let ty = Type::array(Type::I8, GLOBALS_AT + reference.map.size() as u64);
     let memory = body.append(
         block,
         Type::PTR,
@@ -260,7 +256,7 @@ impl Checker {
                 )
             } else {
                 let bits = self
-                    .emit(Type::int(width as u8), Op::Cast { op: CastOp::Bitcast, value: lane });
+                    .emit(Type::int(width as u16), Op::Cast { op: CastOp::Bitcast, value: lane });
                 self.equals(bits, expected.bits().unwrap_or(0))
             };
             all = self.binary(BinaryOp::And, all, same);

@@ -255,7 +255,7 @@ impl Driver<'_> {
 
 fn check_nan(what: &str, actual: &str, ty: Scalar) -> String {
     let infinity = match ty {
-        Scalar::Float => f32::INFINITY.to_bits().into(),
+        Scalar::FLOAT => f32::INFINITY.to_bits().into(),
         _ => f64::INFINITY.to_bits(),
     };
     format!("    check_nan(\"{what}, a NaN\", {actual}, {infinity:#x});\n")

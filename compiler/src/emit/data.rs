@@ -1,7 +1,7 @@
 //! The initial contents of globals.
 
 use cranelift_entity::EntityRef;
-use phidiff_ir::{Constant, Global, Initializer, Lane, MemoryType, Target};
+use phidiff_ir::{Aggregate, Constant, Global, Initializer, Lane, Target, Type};
 
 use crate::symbols::Symbols;
 use crate::{Relocation, Section, SectionKind};
@@ -15,40 +15,34 @@ pub fn global_section(
     initializer: &Initializer,
     symbols: &Symbols,
 ) -> Result<Section, String> {
-    let size = TARGET.size(&global.ty);
+    let size = TARGET.size(global.ty);
     if size > MAX_GLOBAL_BYTES {
         return Err("a global of more than 1 GiB".into());
     }
     let kind = if global.read_only { SectionKind::ReadOnly } else { SectionKind::Writable };
-    let mut section = Section::new(kind, global.align.unwrap_or(TARGET.align(&global.ty) as u32));
+    let mut section = Section::new(kind, global.align.unwrap_or(TARGET.align(global.ty) as u32));
     section.bytes = vec![0; size as usize];
-    write(&mut section, 0, &global.ty, initializer, symbols);
+    write(&mut section, 0, global.ty, initializer, symbols);
     Ok(section)
 }
 
-fn write(
-    section: &mut Section,
-    offset: u64,
-    ty: &MemoryType,
-    contents: &Initializer,
-    symbols: &Symbols,
-) {
-    match (contents, ty) {
+fn write(section: &mut Section, offset: u64, ty: Type, contents: &Initializer, symbols: &Symbols) {
+    match (contents, ty.aggregate()) {
         (Initializer::Value(constant), _) => write_constant(section, offset, constant, symbols),
         (Initializer::Bytes(bytes), _) => {
             section.bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
         }
-        (Initializer::Aggregate(items), MemoryType::Array(element, _)) => {
+        (Initializer::Aggregate(items), Some(&Aggregate::Array(element, _))) => {
             let stride = TARGET.size(element);
             for (index, item) in (0..).zip(items) {
                 write(section, offset + index * stride, element, item, symbols);
             }
         }
-        (Initializer::Aggregate(items), MemoryType::Struct { fields, packed }) => {
+        (Initializer::Aggregate(items), Some(Aggregate::Struct { fields, packed })) => {
             for ((range, field), item) in
                 TARGET.field_ranges(fields, *packed).zip(fields).zip(items)
             {
-                write(section, offset + range.start, field, item, symbols);
+                write(section, offset + range.start, *field, item, symbols);
             }
         }
         _ => {}

@@ -1,6 +1,6 @@
 //! Loads, stores, allocas, pointer arithmetic, and the intrinsics that fill and copy memory.
 
-use phidiff_ir::{self as ir, Align, BinaryOp, CastOp, Flags, MemoryType, Ordering, Target};
+use phidiff_ir::{self as ir, Aggregate, Align, BinaryOp, CastOp, Flags, Ordering, Target, Type};
 use smallvec::SmallVec;
 
 use super::{Importer, Result};
@@ -62,7 +62,7 @@ impl Importer<'_> {
 
     pub(super) fn alloca(
         &mut self,
-        ty: &MemoryType,
+        ty: Type,
         count: Option<ir::Value>,
         align: Align,
     ) -> Result<Value> {
@@ -94,22 +94,22 @@ impl Importer<'_> {
 
     pub(super) fn element_pointer(
         &mut self,
-        ty: &MemoryType,
+        ty: Type,
         base: ir::Value,
         indices: &[ir::Value],
     ) -> Result<Value> {
         let mut pointer = self.value(base)?;
         let mut offset = 0u64;
-        let mut outer: Option<&MemoryType> = None;
+        let mut outer: Option<Type> = None;
         for &index in indices {
             let constant = self.body.as_constant(index).and_then(ir::Constant::signed);
-            let element = match (outer, constant) {
+            let element = match (outer.map(Type::aggregate), constant) {
                 (None, _) => ty,
-                (Some(MemoryType::Array(element, _)), _) => element,
-                (Some(MemoryType::Struct { fields, packed }), Some(field)) => {
+                (Some(Some(Aggregate::Array(element, _))), _) => *element,
+                (Some(Some(Aggregate::Struct { fields, packed })), Some(field)) => {
                     let range = TARGET.field_ranges(fields, *packed).nth(field as usize);
                     offset = offset.wrapping_add(range.expect("the field exists").start);
-                    outer = Some(&fields[field as usize]);
+                    outer = Some(fields[field as usize]);
                     continue;
                 }
                 _ => return Err("`getelementptr` into a vector".into()),

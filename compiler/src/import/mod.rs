@@ -13,7 +13,7 @@ mod memory;
 mod order;
 
 use cranelift_entity::EntityRef;
-use phidiff_ir::{self as ir, BlockId, Constant, Convention, Field, Lane, Terminator, Type};
+use phidiff_ir::{self as ir, BlockId, Constant, Convention, Lane, Terminator, Type};
 
 use crate::Options;
 use crate::hir::{Block, Function, Kind, Op, PhiInput, Value};
@@ -213,9 +213,9 @@ impl Importer<'_> {
             }
             // Every machine value is frozen already, and `undef` is always zero.
             ir::Op::Freeze(value) => self.value(value)?,
-            ir::Op::ExtractValue { pair, field } => {
-                let old = self.value(pair)?;
-                if field == Field::Flag { Value::new(old.index() + 1) } else { old }
+            ir::Op::ExtractValue { aggregate, field } => {
+                let old = self.value(aggregate)?;
+                Value::new(old.index() + field as usize)
             }
             ir::Op::ExtractElement { vector, index } => {
                 let (vector, index) = (self.value(vector)?, self.value(index)?);
@@ -230,8 +230,8 @@ impl Importer<'_> {
                 let sources = [self.value(lhs)?, self.value(rhs)?];
                 self.shuffle(sources, mask, ty)
             }
-            ir::Op::Alloca { ref ty, count, align } => self.alloca(ty, count, align)?,
-            ir::Op::GetElementPtr { ref ty, base, ref indices } => {
+            ir::Op::Alloca { ty, count, align } => self.alloca(ty, count, align)?,
+            ir::Op::GetElementPtr { ty, base, ref indices } => {
                 self.element_pointer(ty, base, indices)?
             }
             ir::Op::Load { ptr, align, ordering, .. } => {

@@ -1,7 +1,7 @@
 //! Addresses that are sure to meet a need, in the forms that address modes match.
 
 use phidiff_ir::{
-    BinaryOp, CastOp, Constant, Feature, Flags, IntPredicate, MemoryType, Op, Symbol, Type, Value,
+    BinaryOp, CastOp, Constant, Feature, Flags, IntPredicate, Op, Symbol, Type, Value,
 };
 use smallvec::smallvec;
 
@@ -79,14 +79,7 @@ impl Builder<'_> {
     fn add_bytes_to(&mut self, base: Value, bytes: Value) -> Option<Value> {
         let ty = self.ty(base);
         let moved = if ty.is_ptr() {
-            self.emit(
-                ty,
-                Op::GetElementPtr {
-                    ty: Box::new(Type::I8.into()),
-                    base,
-                    indices: smallvec![bytes],
-                },
-            )?
+            self.emit(ty, Op::GetElementPtr { ty: Type::I8, base, indices: smallvec![bytes] })?
         } else {
             let bytes = match width(self.ty(bytes)) < width(ty) {
                 true => self.cast(CastOp::SExt, bytes, ty)?,
@@ -156,16 +149,16 @@ impl Builder<'_> {
     fn constant_gep(&mut self, base: Value, distance: i64) -> Option<Value> {
         let index = |builder: &mut Self, index: i64| builder.int(Type::I32, index);
         let (ty, indices) = match self.choices.below(3) {
-            0 if distance % 4 == 0 => (Type::I32.into(), smallvec![index(self, distance / 4)]),
+            0 if distance % 4 == 0 => (Type::I32, smallvec![index(self, distance / 4)]),
             1 if distance > 0 => {
-                let fields = vec![MemoryType::array(Type::I8, distance as u64), Type::I8.into()];
-                let ty = MemoryType::Struct { fields, packed: self.choices.flip() };
+                let fields = [Type::array(Type::I8, distance as u64), Type::I8];
+                let ty = Type::structure(fields, self.choices.flip());
                 (ty, smallvec![index(self, 0), index(self, 1)])
             }
-            _ => (Type::I8.into(), smallvec![index(self, distance)]),
+            _ => (Type::I8, smallvec![index(self, distance)]),
         };
         let flags = self.gep_flags(distance >= 0);
-        self.emit_with(self.ty(base), Op::GetElementPtr { ty: Box::new(ty), base, indices }, flags)
+        self.emit_with(self.ty(base), Op::GetElementPtr { ty, base, indices }, flags)
     }
 
     /// Flags that hold for a step within an object.
@@ -198,14 +191,14 @@ impl Builder<'_> {
     /// `base + index * stride`, for an index that is not negative and stays in the object.
     pub fn scaled_gep(&mut self, base: Value, index: Value, stride: u32) -> Option<Value> {
         let element = match stride {
-            1 | 2 | 4 | 8 => Type::int(stride as u8 * 8).into(),
-            _ => MemoryType::array(Type::I8, stride.into()),
+            1 | 2 | 4 | 8 => Type::int(stride as u16 * 8),
+            _ => Type::array(Type::I8, stride.into()),
         };
         let (ty, indices) = match self.choices.below(3) {
-            2 => (MemoryType::array(element, 0), smallvec![self.int(Type::I32, 0), index]),
+            2 => (Type::array(element, 0), smallvec![self.int(Type::I32, 0), index]),
             _ => (element, smallvec![index]),
         };
-        let op = Op::GetElementPtr { ty: Box::new(ty), base, indices };
+        let op = Op::GetElementPtr { ty, base, indices };
         let flags = self.gep_flags(true);
         let moved = self.emit_with(self.ty(base), op, flags)?;
         Some(self.trust(moved))
@@ -261,9 +254,8 @@ impl Builder<'_> {
             ty.is_vector() && ty.is_int() && width(ty) >= 8 && ty.lanes() <= 8
         })?;
         let indices = self.confine(indices, (whole.room - need.room) / need.align);
-        let (base, ty) =
-            (self.address_in(global, 0), MemoryType::array(Type::I8, need.align.into()));
-        let op = Op::GetElementPtr { ty: Box::new(ty), base, indices: smallvec![indices] };
+        let (base, ty) = (self.address_in(global, 0), Type::array(Type::I8, need.align.into()));
+        let op = Op::GetElementPtr { ty, base, indices: smallvec![indices] };
         let addresses = self.emit(self.ty(indices).with_element(self.ty(base).element()), op)?;
         let address = self.extract(addresses)?;
         Some(self.settle(address, need.global()))

@@ -70,7 +70,7 @@ impl Builder<'_> {
             12..15 => self.compare_with_partner(source, false),
             15 => {
                 let other =
-                    if width(self.ty(source)) == 32 { Scalar::Double } else { Scalar::Float };
+                    if width(self.ty(source)) == 32 { Scalar::DOUBLE } else { Scalar::FLOAT };
                 self.convert(source, self.ty(source).with_element(other))
             }
             0..10 => {

@@ -1,7 +1,9 @@
 //! Atomic accesses, and the cell that a rival thread writes.
 
 use phidiff_ir::Ordering::{self, *};
-use phidiff_ir::{Feature, Field, Flags, Initializer, IntPredicate, Op, Rival, RmwOp, Type, Value};
+use phidiff_ir::{
+    Feature, Flags, Initializer, IntPredicate, Op, PAIR_FLAG, PAIR_VALUE, Rival, RmwOp, Type, Value,
+};
 use strum::VariantArray;
 
 use crate::builder::Builder;
@@ -41,7 +43,7 @@ impl Builder<'_> {
         if self.theme.has(Feature::Rival | Feature::Atomics) {
             let ty = Some(self.atomic_type()).filter(|ty| *ty != Type::I128).unwrap_or(Type::I32);
             let (before, value) = (self.choices.datum(ty), self.choices.datum(ty));
-            let global = self.add_global("shared", ty.into(), Initializer::Value(before));
+            let global = self.add_global("shared", ty, Initializer::Value(before));
             self.program.objects.rival = Some(Rival { global, offset: 0, value });
         }
     }
@@ -76,8 +78,8 @@ impl Builder<'_> {
             8 | 9 => self.exchange_condition().map(drop),
             10 => {
                 let (pair, _) = self.lone_exchange()?;
-                self.field(pair, Field::Value)?;
-                self.choices.flip().then(|| self.field(pair, Field::Flag))?.map(drop)
+                self.field(pair, PAIR_VALUE)?;
+                self.choices.flip().then(|| self.field(pair, PAIR_FLAG))?.map(drop)
             }
             11 => {
                 let ordering = self.ordering(&[Acquire, Release, AcqRel]);
@@ -181,9 +183,9 @@ impl Builder<'_> {
         expected: Value,
         predicate: IntPredicate,
     ) -> Option<(Value, Value)> {
-        let old = self.field(pair, Field::Value)?;
+        let old = self.field(pair, PAIR_VALUE)?;
         if predicate == IntPredicate::Eq && self.choices.below(3) == 2 {
-            return Some((self.field(pair, Field::Flag)?, old));
+            return Some((self.field(pair, PAIR_FLAG)?, old));
         }
         let (lhs, rhs) = self.choices.either_order(old, expected);
         Some((self.test(predicate, lhs, rhs), old))

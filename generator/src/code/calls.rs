@@ -161,11 +161,8 @@ impl Builder<'_> {
             self.theme.has(Feature::OutsideCalls) && harness_can_call(self.theme.target, signature);
         let hidden = match self.choices.below(3) {
             0 if self.theme.has(Feature::AddressInitializers) => {
-                let global = self.add_global(
-                    "callee",
-                    Type::PTR.into(),
-                    Initializer::Value(address(function)),
-                );
+                let global =
+                    self.add_global("callee", Type::PTR, Initializer::Value(address(function)));
                 let cell = self.address_in(global, 0);
                 self.load_from(cell, Type::PTR, self.pointer_bytes())
             }

@@ -36,7 +36,7 @@ impl Builder<'_> {
     pub fn compare_giving(&mut self, ty: Type) -> Option<Value> {
         let fits = |other: Type| other != ty && other.with_element(Scalar::I1) == ty;
         let source = self.source_if(true, fits).or_else(|| {
-            let element = Scalar::Int((128 / ty.lanes()).next_power_of_two().clamp(8, 32) as u8);
+            let element = Scalar::Int((128 / ty.lanes()).next_power_of_two().clamp(8, 32) as u16);
             self.load_number(ty.with_element(element))
         })?;
         self.compare_with_partner(source, true)

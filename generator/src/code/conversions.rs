@@ -43,9 +43,9 @@ impl Builder<'_> {
                 0 | 1 => self.some_type().element(),
                 2 | 3 => self.machine_int().element(),
                 4 => Scalar::I1,
-                5 => self.choices.pick(&[Scalar::Float, Scalar::Double]),
-                6 => Scalar::Int((width(from) * 2).min(128) as u8),
-                _ => Scalar::Int(self.choices.pick(&[width(from), width(from).div_ceil(2)]) as u8),
+                5 => self.choices.pick(&[Scalar::FLOAT, Scalar::DOUBLE]),
+                6 => Scalar::Int((width(from) * 2).min(128) as u16),
+                _ => Scalar::Int(self.choices.pick(&[width(from), width(from).div_ceil(2)]) as u16),
             };
             Some(from.with_element(element)).filter(|to| *to != from && self.theme.allows(*to))
         })
@@ -71,8 +71,8 @@ impl Builder<'_> {
         let bits = self.theme.target.bits(from);
         let to = (0..4).find_map(|_| {
             let element = match self.choices.below(6) {
-                0 | 1 => Scalar::Int(u8::try_from(bits).ok().filter(|bits| *bits <= 128)?),
-                2 => self.choices.pick(&[Scalar::Float, Scalar::Double]),
+                0 | 1 => Scalar::Int(u16::try_from(bits).ok().filter(|bits| *bits <= 128)?),
+                2 => self.choices.pick(&[Scalar::FLOAT, Scalar::DOUBLE]),
                 3 => self.choices.pick(&[Scalar::I1, self.theme.palette[0].element()]),
                 _ => self.machine_int().element(),
             };

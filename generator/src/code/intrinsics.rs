@@ -1,7 +1,7 @@
 //! The intrinsics that compute a value.
 
 use phidiff_ir::Intrinsic::{self, *};
-use phidiff_ir::{CastOp, Feature, Field, Flags, Op, Scalar, Type, Value};
+use phidiff_ir::{CastOp, Feature, Flags, Op, PAIR_FLAG, PAIR_VALUE, Scalar, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use crate::builder::Builder;
@@ -95,8 +95,8 @@ impl Builder<'_> {
         self.intrinsic(intrinsic, self.ty(source).paired(), &[lhs, rhs])
     }
 
-    pub fn field(&mut self, pair: Value, field: Field) -> Option<Value> {
-        self.emit(self.ty(pair).field(field)?, Op::ExtractValue { pair, field })
+    pub fn field(&mut self, pair: Value, field: u32) -> Option<Value> {
+        self.emit(self.ty(pair).field(field)?, Op::ExtractValue { aggregate: pair, field })
     }
 
     pub(super) fn overflow_and_use(&mut self) -> Option<Value> {
@@ -105,15 +105,15 @@ impl Builder<'_> {
             && let Some(pair) = self.find(|_, facts| facts.ty.is_pair())
         {
             let pair = self.rebuild_pair(pair).unwrap_or(pair);
-            return self.field(pair, Field::Flag);
+            return self.field(pair, PAIR_FLAG);
         }
         let source = self.source(Type::is_int)?;
         let ty = self.ty(source);
         self.theme.allows(ty.with_element(Scalar::I1)).then_some(())?;
         let partner = self.partner(source);
         let pair = self.overflow(source, partner)?;
-        let sum = if self.choices.below(4) < 3 { self.field(pair, Field::Value) } else { None };
-        let flag = self.field(pair, Field::Flag)?;
+        let sum = if self.choices.below(4) < 3 { self.field(pair, PAIR_VALUE) } else { None };
+        let flag = self.field(pair, PAIR_FLAG)?;
         match self.choices.below(4) {
             0 => Some(flag),
             1 if is_wide_int(ty) => {
@@ -134,12 +134,12 @@ impl Builder<'_> {
     /// A pair that is handled as one value.
     fn rebuild_pair(&mut self, pair: Value) -> Option<Value> {
         let ty = self.theme.has(Feature::Aggregates).then_some(self.ty(pair))?;
-        let field = self.choices.pick(&[Field::Value, Field::Flag]);
+        let field = self.choices.pick(&[PAIR_VALUE, PAIR_FLAG]);
         let value = self.operand(ty.field(field)?);
-        let changed = self.emit(ty, Op::InsertValue { pair, value, field })?;
+        let changed = self.emit(ty, Op::InsertValue { aggregate: pair, value, field })?;
         let condition = self.condition();
         let chosen = self.select(condition, changed, pair).unwrap_or(changed);
-        self.field(chosen, Field::Value)?;
+        self.field(chosen, PAIR_VALUE)?;
         Some(chosen)
     }
 }

@@ -128,7 +128,7 @@ impl Builder<'_> {
         let ty = self.choices.pick(&[ty, ty, ty.with_element(Scalar::I1)]);
         self.theme.allows(ty).then_some(())?;
         let value = self.choices.datum(ty);
-        let global = self.add_global("value", ty.into(), Initializer::Value(value));
+        let global = self.add_global("value", ty, Initializer::Value(value));
         let ptr = self.address_in(global, 0);
         self.load_from(ptr, ty, self.size_of(ty).next_power_of_two())
     }

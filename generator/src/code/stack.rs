@@ -1,6 +1,6 @@
 //! Objects on the stack. Each is filled before its address comes into scope.
 
-use phidiff_ir::{BinaryOp, Feature, Flags, Intrinsic, MemoryType, Op, Type, Value};
+use phidiff_ir::{BinaryOp, Feature, Flags, Intrinsic, Op, Type, Value};
 
 use crate::builder::Builder;
 use crate::objects::{Contents, Place};
@@ -21,17 +21,16 @@ impl Builder<'_> {
         let (ty, count) = match self.choices.below(3) {
             0 | 1 if is_dynamic => {
                 let extra = self.index(31);
-                (Type::I8.into(), Some(self.adjust(BinaryOp::Add, extra, size)))
+                (Type::I8, Some(self.adjust(BinaryOp::Add, extra, size)))
             }
-            0 => (Type::I8.into(), Some(self.int(Type::I32, size))),
-            1 if size == 4 => (Type::I32.into(), None),
+            0 => (Type::I8, Some(self.int(Type::I32, size))),
+            1 if size == 4 => (Type::I32, None),
             _ => {
                 let spare = self.choices.weighted(ODDS.spare_stack_bytes);
-                (MemoryType::array(Type::I32, ((size + spare) / 4).into()), None)
+                (Type::array(Type::I32, ((size + spare) / 4).into()), None)
             }
         };
-        let object =
-            self.emit(Type::PTR, Op::Alloca { ty: Box::new(ty), count, align: Some(align) })?;
+        let object = self.emit(Type::PTR, Op::Alloca { ty, count, align: Some(align) })?;
         if !is_dynamic {
             let alloca = self.draft.insts().pop()?;
             self.prepend_to_entry(alloca);

@@ -1,7 +1,7 @@
 //! Known conditions, most of which go either way depending on the input.
 
 use phidiff_ir::IntPredicate::{self, *};
-use phidiff_ir::{BinaryOp, CastOp, Feature, Field, Flags, Op, Type, Value};
+use phidiff_ir::{BinaryOp, CastOp, Feature, Flags, Op, PAIR_FLAG, PAIR_VALUE, Type, Value};
 
 use crate::builder::Builder;
 use crate::facts::{Variety, is_wide_int};
@@ -92,8 +92,8 @@ impl Builder<'_> {
                 let source = self.source_if(true, |ty| ty.is_scalar() && is_wide_int(ty))?;
                 let partner = self.known(self.ty(source));
                 let pair = self.overflow(source, partner)?;
-                self.choices.flip().then(|| self.field(pair, Field::Value));
-                self.field(pair, Field::Flag)
+                self.choices.flip().then(|| self.field(pair, PAIR_VALUE));
+                self.field(pair, PAIR_FLAG)
             }
             Condition::Exchange => self.exchange_condition(),
         }

@@ -2,7 +2,8 @@
 
 use phidiff_ir::IntPredicate::*;
 use phidiff_ir::{
-    BinaryOp, BlockId, Constant, Feature, Field, Flags, Lane, Op, Symbol, Terminator, Value,
+    BinaryOp, BlockId, Constant, Feature, Flags, Lane, Op, PAIR_FLAG, PAIR_VALUE, Symbol,
+    Terminator, Value,
 };
 
 use super::branches::branch;
@@ -234,7 +235,7 @@ impl Builder<'_> {
             self.exchange(cell, expected, new, if is_weak { Flags::WEAK } else { Flags::empty() })?;
         let predicate = self.choices.pick(&[Eq, Eq, Ne]);
         let (outcome, old) = match is_weak {
-            true => (self.field(pair, Field::Flag)?, self.field(pair, Field::Value)?),
+            true => (self.field(pair, PAIR_FLAG)?, self.field(pair, PAIR_VALUE)?),
             false => self.exchange_outcome(pair, expected, predicate)?,
         };
         self.terminate_counting(

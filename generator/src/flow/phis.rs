@@ -22,7 +22,7 @@ impl Builder<'_> {
     fn can_merge(&self, ty: Type) -> bool {
         self.theme.has(Feature::Phis)
             && (ty.element() != Scalar::I1 || self.theme.has(Feature::BoolPhis))
-            && !ty.is_pair()
+            && !ty.is_aggregate()
     }
 
     /// Adds a phi with these facts to the current block.

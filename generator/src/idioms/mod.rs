@@ -83,7 +83,7 @@ impl Builder<'_> {
         let mut types = [bits, 32, 16, 8]
             .into_iter()
             .filter(fits)
-            .map(|bits| ty.with_element(Scalar::Int(bits as u8)));
+            .map(|bits| ty.with_element(Scalar::Int(bits as u16)));
         types.find(|ty| self.theme.allows(*ty)).unwrap_or(ty.with_element(Scalar::I1))
     }
 
@@ -300,13 +300,13 @@ impl Instance {
     /// The type that `op` takes a value of type `from` to.
     fn cast_type(&self, op: CastOp, from: Type) -> Option<Type> {
         let (bits, whole) = (width(from), width(self.ty));
-        let int = |bits: u32| (bits <= 128).then(|| from.with_element(Scalar::Int(bits as u8)));
+        let int = |bits: u32| (bits <= 128).then(|| from.with_element(Scalar::Int(bits as u16)));
         match op {
             CastOp::ZExt | CastOp::SExt => int(if bits < whole { whole } else { 2 * bits }),
             CastOp::Trunc if bits > whole => Some(self.ty),
             CastOp::Trunc => Some(self.narrow).filter(|narrow| width(*narrow) < bits),
-            CastOp::FpExt => (bits == 32).then(|| from.with_element(Scalar::Double)),
-            CastOp::FpTrunc => (bits == 64).then(|| from.with_element(Scalar::Float)),
+            CastOp::FpExt => (bits == 32).then(|| from.with_element(Scalar::DOUBLE)),
+            CastOp::FpTrunc => (bits == 64).then(|| from.with_element(Scalar::FLOAT)),
             CastOp::FpToSi | CastOp::FpToUi => Some(self.narrow),
             CastOp::Bitcast if from.is_float() => int(bits),
             _ => Some(self.ty),

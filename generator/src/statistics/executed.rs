@@ -134,12 +134,12 @@ fn type_class(ty: Type) -> &'static str {
         Type::Vector(Scalar::I16, 8) => "<8 x i16>",
         Type::Vector(Scalar::I32, 4) => "<4 x i32>",
         Type::Vector(Scalar::I64, 2) => "<2 x i64>",
-        Type::Vector(Scalar::Float, 4) => "<4 x float>",
-        Type::Vector(Scalar::Double, 2) => "<2 x double>",
+        Type::Vector(Scalar::FLOAT, 4) => "<4 x float>",
+        Type::Vector(Scalar::DOUBLE, 2) => "<2 x double>",
         Type::Vector(Scalar::I1, _) => "mask",
         Type::Vector(Scalar::Int(_), _) => "other integer vector",
         Type::Vector(Scalar::Ptr(_), _) => "pointer vector",
         Type::Vector(..) => "other floating vector",
-        Type::Pair(_) | Type::VectorPair(..) => "pair",
+        Type::Aggregate(_) => "pair",
     }
 }

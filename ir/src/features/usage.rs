@@ -4,8 +4,8 @@ use super::Feature::{self, *};
 use super::FeatureSet;
 use crate::{
     BinaryOp, Block, BlockId, Body, Case, CastOp, Cfg, Constant, Convention, Dominators, Flags,
-    Function, Global, Initializer, Inst, Intrinsic, Lane, MemoryType, Module, Op, Ordering, Param,
-    Phi, RmwOp, Scalar, Signature, Terminator, Type, Value,
+    Function, Global, Initializer, Inst, Intrinsic, Lane, Module, Op, Ordering, Param, Phi, RmwOp,
+    Scalar, Signature, Terminator, Type, Value,
 };
 
 fn when(condition: bool, feature: Feature) -> FeatureSet {
@@ -75,7 +75,7 @@ impl Param {
         self.ty.features()
             | when(is_mask(self.ty), MaskArguments)
             | when(self.ty == Type::I1, BoolArguments)
-            | when(self.ty.is_pair(), Aggregates)
+            | when(self.ty.is_aggregate(), Aggregates)
             | when(self.extension.is_some(), Extensions)
             | when(self.promises.is_some(), Promises)
     }
@@ -98,8 +98,8 @@ impl Scalar {
             Self::Int(64) => I64.into(),
             Self::Int(128) => I128.into(),
             Self::Int(bits) => when(bits > 64, I128) | OddWidths,
-            Self::Float => Float.into(),
-            Self::Double => Double.into(),
+            Self::FLOAT => Float.into(),
+            Self::DOUBLE => Double.into(),
             Self::Ptr(_) => Kernels.into(),
         }
     }
@@ -107,9 +107,16 @@ impl Scalar {
 
 impl Type {
     pub fn features(self) -> FeatureSet {
-        let (Self::Vector(element, lanes) | Self::VectorPair(element, lanes)) = self else {
-            return self.element().features();
-        };
+        match self {
+            Self::Scalar(scalar) => scalar.features(),
+            Self::Vector(element, lanes) => self.vector_features(element, lanes),
+            // The flags of a pair need `masks` only once they are extracted.
+            Self::Aggregate(_) if let Some(value) = self.unpaired() => value.features(),
+            Self::Aggregate(id) => union(id.get().member_types().iter().map(|ty| ty.features())),
+        }
+    }
+
+    fn vector_features(self, element: Scalar, lanes: u16) -> FeatureSet {
         let bits = lane_bits(self) * u32::from(lanes);
         let shape = match element {
             Scalar::I1 => when(lanes == 2, WideLanes) | when(lanes > 16, LongVectors) | Masks,
@@ -133,7 +140,7 @@ impl Constant {
             Lane::Address { .. } => when(!self.ty.is_ptr(), PointerCasts),
             Lane::Bits(_) => FeatureSet::empty(),
         });
-        union(lanes) | self.ty.features() | when(self.ty.is_pair(), Aggregates)
+        union(lanes) | self.ty.features() | when(self.ty.is_aggregate(), Aggregates)
     }
 }
 
@@ -179,7 +186,7 @@ impl Body {
             });
             union(operands)
                 | when(ty.element() == Scalar::I1, BoolPhis)
-                | when(ty.is_pair(), Aggregates)
+                | when(ty.is_aggregate(), Aggregates)
                 | Phis
         }))
     }
@@ -221,8 +228,8 @@ impl Body {
                 Op::Cast { op, value } => cast_features(*op, self.ty(*value), result),
                 Op::ICmp { .. } | Op::ExtractValue { .. } => FeatureSet::empty(),
                 Op::FCmp { .. } => Fcmp.into(),
-                Op::Select { .. } => when(result.is_pair(), Aggregates) | Select,
-                Op::Freeze(_) => when(result.is_pair(), Aggregates) | Freeze,
+                Op::Select { .. } => when(result.is_aggregate(), Aggregates) | Select,
+                Op::Freeze(_) => when(result.is_aggregate(), Aggregates) | Freeze,
                 Op::ExtractElement { index, .. } | Op::InsertElement { index, .. } => {
                     when(is_variable(index), VariableLanes) | LaneAccess
                 }
@@ -230,7 +237,7 @@ impl Body {
                 Op::InsertValue { .. } => Aggregates.into(),
                 Op::Alloca { ty, count, align } => {
                     when(count.as_ref().is_some_and(is_variable), DynamicAlloca)
-                        | when(align.unwrap_or(vector_align(ty)) > 16, OveralignedAlloca)
+                        | when(align.unwrap_or(vector_align(*ty)) > 16, OveralignedAlloca)
                         | Alloca
                 }
                 Op::GetElementPtr { .. } => Gep.into(),
@@ -279,11 +286,10 @@ impl Body {
 }
 
 /// The alignment that the vectors in a type ask for, on every target.
-fn vector_align(ty: &MemoryType) -> u32 {
-    match ty {
-        MemoryType::Value(ty) => (lane_bits(*ty) * ty.lanes() as u32 / 8).next_power_of_two(),
-        MemoryType::Array(element, _) => vector_align(element),
-        MemoryType::Struct { fields, .. } => fields.iter().map(vector_align).max().unwrap_or(1),
+fn vector_align(ty: Type) -> u32 {
+    match ty.aggregate() {
+        None => (lane_bits(ty) * ty.lanes() as u32 / 8).next_power_of_two(),
+        Some(it) => it.member_types().iter().copied().map(vector_align).max().unwrap_or(1),
     }
 }
 
@@ -337,7 +343,7 @@ fn access_features(ty: Type, align: crate::Align, ordering: Option<Ordering>) ->
     union(ordering.map(|ordering| atomic_features(ty, ordering)))
         | when(align.is_some_and(|align| align < size), Unaligned)
         | when(!lane_bits(ty).is_multiple_of(8), BitMemory)
-        | when(ty.is_pair(), Aggregates)
+        | when(ty.is_aggregate(), Aggregates)
 }
 
 fn atomic_features(ty: Type, ordering: Ordering) -> FeatureSet {

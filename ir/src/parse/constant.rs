@@ -6,7 +6,7 @@ use super::{
     lexer::{self, Kind},
     types::is_type_word,
 };
-use crate::{Constant, Field, Initializer, Lane, MemoryType, Scalar, Symbol, Type, float};
+use crate::{Aggregate, Constant, Initializer, Lane, Scalar, Symbol, Type, float};
 
 impl Parser<'_> {
     pub fn typed_constant(&mut self) -> Parse<Constant> {
@@ -68,14 +68,14 @@ impl Parser<'_> {
     fn composite(&mut self, ty: Type) -> Parse<Constant> {
         let start = self.start();
         let element = ty.element().into();
-        let parts = match (self.bump(), ty.field(Field::Value).zip(ty.field(Field::Flag))) {
-            ("<", None) if ty.is_vector() => self.list(">", |it| it.constant_of(element))?,
-            ("splat", None) if ty.is_vector() => {
+        let parts = match self.bump() {
+            "<" if ty.is_vector() => self.list(">", |it| it.constant_of(element))?,
+            "splat" if ty.is_vector() => {
                 vec![self.parenthesized(|it| it.constant_of(element))?; ty.lanes()]
             }
-            ("{", Some((value, flag))) => {
-                let mut fields = [value, flag].into_iter().cycle();
-                self.list("}", |it| it.constant_of(fields.next().unwrap_or(flag)))?
+            "{" if ty.is_aggregate() => {
+                let mut fields = ty.fields().cycle();
+                self.list("}", |it| it.constant_of(fields.next().unwrap_or(element)))?
             }
             _ => Vec::new(),
         };
@@ -91,11 +91,11 @@ impl Parser<'_> {
         let (spelling, kind) = (self.peek(), self.kind());
         let bits = match (ty, kind) {
             (Scalar::Int(width), Kind::Integer | Kind::Hex) => self.integer(spelling, width),
-            (Scalar::Float | Scalar::Double, Kind::Hex) => self.hex_float(spelling, ty),
-            (Scalar::Float, Kind::Integer | Kind::Float | Kind::Word) => {
+            (Scalar::Float(_), Kind::Hex) => self.hex_float(spelling, ty),
+            (Scalar::FLOAT, Kind::Integer | Kind::Float | Kind::Word) => {
                 spelling.parse().ok().map(|value: f32| value.to_bits().into())
             }
-            (Scalar::Double, Kind::Integer | Kind::Float | Kind::Word) => {
+            (Scalar::DOUBLE, Kind::Integer | Kind::Float | Kind::Word) => {
                 spelling.parse().ok().map(|value: f64| value.to_bits().into())
             }
             _ => return Err(self.expected(&format!("a value of type `{ty}`"))),
@@ -105,7 +105,7 @@ impl Parser<'_> {
     }
 
     /// Signed or unsigned. Outside a header, LLVM drops the bits that do not fit.
-    fn integer(&self, spelling: &str, width: u8) -> Option<u128> {
+    fn integer(&self, spelling: &str, width: u16) -> Option<u128> {
         let magnitude = match spelling.split_once("0x") {
             Some((_, digits)) => u128::from_str_radix(digits, 16).ok()?,
             None => spelling.trim_start_matches('-').parse().ok()?,
@@ -125,19 +125,19 @@ impl Parser<'_> {
         // Old LLVM dropped the digits that did not fit.
         let spare = if self.in_header { 0 } else { digits.len().saturating_sub(16) };
         let bits = u64::from_str_radix(&digits[spare..], 16).ok()?;
-        if ty == Scalar::Double || (self.in_header && digits.len() == 8) {
+        if ty == Scalar::DOUBLE || (self.in_header && digits.len() == 8) {
             Some(bits.into())
         } else {
             float::narrow(bits).map(u128::from)
         }
     }
 
-    pub fn initializer(&mut self, ty: &MemoryType) -> Parse<Initializer> {
+    pub fn initializer(&mut self, ty: Type) -> Parse<Initializer> {
         let start = self.start();
-        let parts = match ty {
+        let parts = match ty.aggregate() {
             _ if self.eat("zeroinitializer") => return Ok(Initializer::Zero),
             _ if self.eat("undef") => return Ok(Initializer::Undef),
-            MemoryType::Value(ty) => return self.constant(*ty).map(Initializer::Value),
+            None => return self.constant(ty).map(Initializer::Value),
             _ if self.eat("poison") => {
                 self.edits.insert(start, (self.since(start).end, "undef"));
                 return Ok(Initializer::Undef);
@@ -146,9 +146,9 @@ impl Parser<'_> {
                 let spelling = self.bump();
                 return Ok(Initializer::Bytes(lexer::unescape(&spelling[2..spelling.len() - 1])));
             }
-            MemoryType::Array(..) => self.parts("[", "]")?,
-            MemoryType::Struct { packed: false, .. } => self.parts("{", "}")?,
-            MemoryType::Struct { packed: true, .. } => {
+            Some(Aggregate::Array(..)) => self.parts("[", "]")?,
+            Some(Aggregate::Struct { packed: false, .. }) => self.parts("{", "}")?,
+            Some(Aggregate::Struct { packed: true, .. }) => {
                 self.expect("<")?;
                 let parts = self.parts("{", "}")?;
                 self.expect(">").map(|()| parts)?
@@ -161,7 +161,7 @@ impl Parser<'_> {
         self.expect(open)?;
         self.list(close, |parser| {
             let ty = parser.memory_type()?;
-            parser.nested(|parser| parser.initializer(&ty))
+            parser.nested(|parser| parser.initializer(ty))
         })
     }
 }

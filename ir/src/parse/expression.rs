@@ -3,7 +3,7 @@
 use strum::VariantArray;
 
 use super::cursor::{Parse, Parser};
-use crate::{BinaryOp, CastOp, Constant, Lane, MemoryType, Scalar, Target, Type};
+use crate::{BinaryOp, CastOp, Constant, Lane, Scalar, Target, Type};
 
 /// Offsets that keep the address of any symbol within 32 bits.
 const NEAR: std::ops::Range<i64> = -(1 << 27)..1 << 27;
@@ -86,7 +86,7 @@ impl Parser<'_> {
         let Some(indices) = indices.into_iter().collect::<Option<Vec<_>>>() else {
             return Ok(None);
         };
-        let on = |target: Target| target.index_offset(&ty, &indices);
+        let on = |target: Target| target.index_offset(ty, &indices);
         if Target::VARIANTS.iter().any(|target| on(*target) != on(Target::X86_64)) {
             if self.layout.is_none() {
                 let message = "this offset depends on the target: name one in a `; target:` line";
@@ -98,7 +98,7 @@ impl Parser<'_> {
     }
 
     /// The `T, ptr` of a `getelementptr`, or the `T*` that stood for it up to LLVM 3.6.
-    pub fn element_and_pointer_types(&mut self) -> Parse<(MemoryType, Type)> {
+    pub fn element_and_pointer_types(&mut self) -> Parse<(Type, Type)> {
         let first = self.written_type()?;
         if self.eat(",") {
             return Ok((self.as_memory(&first)?, self.value_type()?));

@@ -5,7 +5,7 @@ use super::{
     body::{BodyParser, Meaning},
     cursor::Parse,
 };
-use crate::{CastOp, Field, Flags, Lane, Op, Scalar, Type, Value};
+use crate::{CastOp, Flags, Lane, Op, PAIR_FLAG, PAIR_VALUE, Scalar, Type, Value};
 
 const COMPUTATIONS: &str = "icmp fcmp select fneg freeze extractelement insertelement \
     shufflevector extractvalue insertvalue";
@@ -97,11 +97,11 @@ impl BodyParser<'_, '_> {
             }
             "extractvalue" => {
                 let field = self.field()?;
-                (Op::ExtractValue { pair: first, field }, ty.field(field).unwrap_or(ty))
+                (Op::ExtractValue { aggregate: first, field }, ty.field(field).unwrap_or(ty))
             }
             _ => {
                 let (value, field) = (self.next_value()?, self.field()?);
-                (Op::InsertValue { pair: first, value, field }, ty)
+                (Op::InsertValue { aggregate: first, value, field }, ty)
             }
         })
     }
@@ -124,11 +124,11 @@ impl BodyParser<'_, '_> {
         Ok(mask.lanes.iter().map(lane).collect())
     }
 
-    fn field(&mut self) -> Parse<Field> {
+    fn field(&mut self) -> Parse<u32> {
         self.parser.expect(",")?;
         if self.parser.eat("0") {
-            return Ok(Field::Value);
+            return Ok(PAIR_VALUE);
         }
-        if self.parser.eat("1") { Ok(Field::Flag) } else { Err(self.parser.expected("0 or 1")) }
+        if self.parser.eat("1") { Ok(PAIR_FLAG) } else { Err(self.parser.expected("0 or 1")) }
     }
 }

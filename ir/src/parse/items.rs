@@ -116,7 +116,7 @@ impl Parser<'_> {
         }
         let linkage = Default::default();
         let symbol = if keyword.starts_with('@') {
-            let (ty, initializer, read_only, align) = (Type::I8.into(), None, false, None);
+            let (ty, initializer, read_only, align) = (Type::I8, None, false, None);
             let global =
                 Global { name, linkage, ty, initializer, read_only, align, address_space: 0 };
             Symbol::Global(self.module.globals.push(global))

@@ -8,7 +8,7 @@ use super::{
     cursor::Parse,
     lexer::Kind,
 };
-use crate::{Field, Flags, MemoryType, Op, Ordering, Promises, Scalar, Type, Value};
+use crate::{Flags, Op, Ordering, PAIR_VALUE, Promises, Scalar, Type, Value};
 
 impl BodyParser<'_, '_> {
     pub fn memory_instruction(&mut self) -> Parse<Meaning> {
@@ -39,7 +39,7 @@ impl BodyParser<'_, '_> {
         if matches!(self.parser.peek(), "inalloca" | "swifterror") {
             return Err(self.parser.unsupported_next("attribute"));
         }
-        let ty = Box::new(self.parser.memory_type()?);
+        let ty = self.parser.memory_type()?;
         let count = self.has_operand().then(|| self.next_value()).transpose()?;
         let align = self.parser.optional_alignment()?;
         if self.parser.eat_after_comma("addrspace") {
@@ -57,15 +57,15 @@ impl BodyParser<'_, '_> {
         }
         let shape = indices.iter().map(|index| self.body.ty(*index)).find(|ty| ty.is_vector());
         let result = shape.unwrap_or(pointer).with_element(pointer.element());
-        Ok((Op::GetElementPtr { ty: Box::new(ty), base, indices }, result))
+        Ok((Op::GetElementPtr { ty, base, indices }, result))
     }
 
     fn load(&mut self, atomic: bool) -> Parse<(Op, Type)> {
         let start = self.parser.start();
-        let (loaded, pointer) = self.parser.element_and_pointer_types()?;
-        let MemoryType::Value(ty) = loaded else {
+        let (ty, pointer) = self.parser.element_and_pointer_types()?;
+        if ty.is_aggregate() {
             return Err(self.parser.unsupported(start, "aggregate load"));
-        };
+        }
         let ptr = self.value(pointer)?;
         let ordering = self.access_ordering(atomic, start, ty)?;
         let (align, mut promises) = (self.parser.optional_alignment()?, Promises::default());
@@ -76,7 +76,7 @@ impl BodyParser<'_, '_> {
     fn store(&mut self, atomic: bool) -> Parse<Op> {
         let start = self.parser.start();
         let value = self.typed_value()?;
-        if self.body.ty(value).is_pair() {
+        if self.body.ty(value).is_aggregate() {
             return Err(self.parser.unsupported(start, "aggregate store"));
         }
         let ptr = self.next_value()?;
@@ -130,7 +130,11 @@ impl BodyParser<'_, '_> {
     pub fn old_value(&mut self, exchange: Op, flags: Flags, ty: Type) -> Meaning {
         self.parser.obsolete = true;
         let pair = self.imply(exchange, flags, ty.paired());
-        Meaning::Inst(Op::ExtractValue { pair, field: Field::Value }, Flags::empty(), Some(ty))
+        Meaning::Inst(
+            Op::ExtractValue { aggregate: pair, field: PAIR_VALUE },
+            Flags::empty(),
+            Some(ty),
+        )
     }
 
     /// The model aligns these accesses to their size, so a claim of more is erased.

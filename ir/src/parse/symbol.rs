@@ -78,7 +78,7 @@ impl<'a> Parser<'a> {
         }
         let written = self.written_type()?;
         let ty = self.as_memory(&written)?;
-        let initializer = if external { None } else { Some(self.initializer(&ty)?) };
+        let initializer = if external { None } else { Some(self.initializer(ty)?) };
         let mut align = None;
         while self.peek() == "," {
             let start = self.start();

@@ -7,7 +7,7 @@ use super::{
     cursor::{Parse, Parser},
     lexer::Kind,
 };
-use crate::{MAX_INT_BITS, MAX_VECTOR_BITS, MemoryType, Scalar, Type};
+use crate::{FloatKind, MAX_INT_BITS, MAX_VECTOR_BITS, Scalar, Type};
 
 #[derive(Clone)]
 pub(super) struct Written {
@@ -60,7 +60,7 @@ fn integer_width(word: &str) -> Option<u32> {
 
 /// Whether a word can only be the start of a type.
 pub(super) fn is_type_word(word: &str) -> bool {
-    matches!(word, "float" | "double" | "ptr") || integer_width(word).is_some()
+    word == "ptr" || FloatKind::from_keyword(word).is_some() || integer_width(word).is_some()
 }
 
 impl Parser<'_> {
@@ -90,8 +90,9 @@ impl Parser<'_> {
         }
         Ok(match self.bump() {
             "void" => Shape::Void,
-            "float" => Shape::Scalar(Scalar::Float),
-            "double" => Shape::Scalar(Scalar::Double),
+            _ if let Some(kind) = FloatKind::from_keyword(word) => {
+                Shape::Scalar(Scalar::Float(kind))
+            }
             "ptr" => Shape::Scalar(Scalar::Ptr(self.address_space()?)),
             "{" => Shape::Struct { fields: self.list("}", Self::written_type)?, packed: false },
             "<" if self.eat("{") => {
@@ -107,7 +108,7 @@ impl Parser<'_> {
             "target" => self.skip_group("(", ")").map(|()| Shape::Unsupported)?,
             _ if word.starts_with('%') => Shape::Named,
             _ => match integer_width(word) {
-                Some(bits @ 1..=MAX_INT_BITS) => Shape::Scalar(Scalar::Int(bits as u8)),
+                Some(bits @ 1..=MAX_INT_BITS) => Shape::Scalar(Scalar::Int(bits as u16)),
                 _ => Shape::Unsupported,
             },
         })
@@ -145,7 +146,7 @@ impl Parser<'_> {
         self.as_value(&written)
     }
 
-    pub fn memory_type(&mut self) -> Parse<MemoryType> {
+    pub fn memory_type(&mut self) -> Parse<Type> {
         let written = self.written_type()?;
         self.as_memory(&written)
     }
@@ -158,39 +159,30 @@ impl Parser<'_> {
     }
 
     pub fn as_value(&mut self, written: &Written) -> Parse<Type> {
-        let ty = match self.as_memory(written)? {
-            MemoryType::Value(ty) => Some(ty),
-            MemoryType::Struct { fields, packed: false } => match fields[..] {
-                [MemoryType::Value(value), MemoryType::Value(flag)] => {
-                    (flag == value.with_element(Scalar::I1)).then(|| value.paired())
-                }
-                _ => None,
-            },
-            MemoryType::Struct { .. } | MemoryType::Array(..) => None,
-        };
+        let ty = Some(self.as_memory(written)?).filter(|ty| !ty.is_aggregate() || ty.is_pair());
         ty.ok_or_else(|| self.unsupported_at(written.span.clone(), "aggregate value of type"))
     }
 
-    pub fn as_memory(&mut self, written: &Written) -> Parse<MemoryType> {
+    pub fn as_memory(&mut self, written: &Written) -> Parse<Type> {
         let span = written.span.clone();
         Ok(match &written.shape {
-            Shape::Scalar(scalar) => Type::Scalar(*scalar).into(),
-            Shape::TypedPointer(_, space) => Type::Scalar(Scalar::Ptr(*space)).into(),
+            Shape::Scalar(scalar) => Type::Scalar(*scalar),
+            Shape::TypedPointer(_, space) => Type::Scalar(Scalar::Ptr(*space)),
             Shape::Vector(element, lanes) => match self.nested(|it| it.as_memory(element))? {
-                MemoryType::Value(Type::Scalar(element)) if *lanes > 0 => {
+                Type::Scalar(element) if *lanes > 0 => {
                     if !fits_in_a_vector(element, *lanes) {
                         return Err(self.unsupported_at(span, "wide vector type"));
                     }
-                    Type::Vector(element, *lanes as u16).into()
+                    Type::Vector(element, *lanes as u16)
                 }
                 _ => return Err(self.reporter.invalid(span, "a vector needs scalar lanes")),
             },
             Shape::Array(element, length) => {
-                MemoryType::array(self.nested(|it| it.as_memory(element))?, *length)
+                Type::array(self.nested(|it| it.as_memory(element))?, *length)
             }
             Shape::Struct { fields, packed } => {
                 let fields = fields.iter().map(|field| self.nested(|it| it.as_memory(field)));
-                MemoryType::Struct { fields: fields.collect::<Parse<_>>()?, packed: *packed }
+                Type::structure(fields.collect::<Parse<Vec<_>>>()?, *packed)
             }
             Shape::Named => self.follow(span, Self::memory_type)?,
             Shape::Void | Shape::Function { .. } => {

@@ -7,9 +7,7 @@ use super::{
     intrinsic,
     syntax::{align, list, pointer_to},
 };
-use crate::{
-    CastOp, Flags, Inst, MemoryType, Op, Ordering, Promises, Scalar, Signature, Symbol, Type, Value,
-};
+use crate::{CastOp, Flags, Inst, Op, Ordering, Promises, Scalar, Signature, Symbol, Type, Value};
 
 /// The last version in which `cmpxchg` may not fail with a stronger order than it succeeds with.
 const LAST_ORDERED_CMPXCHG_LLVM: u32 = 12;
@@ -76,7 +74,7 @@ impl FunctionSyntax<'_> {
             Op::FCmp { predicate, lhs, rhs } => write!(f, "{predicate} {}", two(*lhs, *rhs)),
             Op::Cast { .. } => write!(f, "{} to {}", operands(), self.result_of(inst)),
             Op::ExtractValue { field, .. } | Op::InsertValue { field, .. } => {
-                write!(f, "{}, {}", operands(), *field as u8)
+                write!(f, "{}, {field}", operands())
             }
             Op::ShuffleVector { mask, .. } => {
                 let lanes = list(mask.iter(), |lane| {
@@ -137,7 +135,7 @@ impl FunctionSyntax<'_> {
     fn write_address(&self, f: &mut Formatter, inst: &Inst) -> fmt::Result {
         let write = |operation: fmt::Arguments, pointee, f: &mut Formatter| match inst.result {
             Some(result) if self.syntax.typed_pointers() => {
-                let ty = self.pointer_type(self.body.ty(result), self.syntax.memory_type(pointee));
+                let ty = self.pointer_type(self.body.ty(result), self.syntax.ty(pointee));
                 let (number, destination) = (self.next_cast(), self.destination(inst));
                 writeln!(f, "%{number} = {operation}")?;
                 write!(f, "  {destination}bitcast {ty} %{number} to {}", self.type_of(result))
@@ -147,25 +145,21 @@ impl FunctionSyntax<'_> {
         match &inst.op {
             Op::Alloca { ty, count, align: bytes } => {
                 let count = self.after_commas(count.as_slice());
-                let shown = self.syntax.memory_type(ty);
-                write(format_args!("alloca {shown}{count}{}", align(*bytes)), &**ty, f)
+                let shown = self.syntax.ty(*ty);
+                write(format_args!("alloca {shown}{count}{}", align(*bytes)), *ty, f)
             }
             Op::GetElementPtr { ty, base, indices } => {
-                let shown = self.syntax.memory_type(ty);
+                let shown = self.syntax.ty(*ty);
                 let base = self.pointer(*base, self.cast(f, *base, &shown)?);
-                let pointee = self.indexed_type(ty, indices);
+                let pointee = self.body.indexed_type(*ty, indices).unwrap_or(Type::I8);
                 // `inbounds` implies `nusw`.
                 let implied = inst.flags.contains(Flags::INBOUNDS).then_some(Flags::NUSW);
                 let flags = self.flags(inst, implied.unwrap_or_default());
                 let indices = self.after_commas(indices);
-                write(format_args!("getelementptr{flags} {shown}, {base}{indices}"), &pointee, f)
+                write(format_args!("getelementptr{flags} {shown}, {base}{indices}"), pointee, f)
             }
             _ => Ok(()),
         }
-    }
-
-    fn indexed_type(&self, ty: &MemoryType, indices: &[Value]) -> MemoryType {
-        self.body.indexed_type(ty, indices).map_or(Type::I8.into(), |ty| ty.into_owned())
     }
 
     fn after_commas(&self, values: &[Value]) -> impl Display {

@@ -93,8 +93,7 @@ fn write_suffix(f: &mut Formatter, syntax: Syntax, ty: Type) -> fmt::Result {
     }
     match ty.element() {
         Scalar::Int(bits) => write!(f, "i{bits}"),
-        Scalar::Float => f.write_str("f32"),
-        Scalar::Double => f.write_str("f64"),
+        Scalar::Float(kind) => f.write_str(kind.suffix()),
         Scalar::Ptr(space) if syntax.typed_pointers() => write!(f, "p{space}i8"),
         Scalar::Ptr(space) => write!(f, "p{space}"),
     }

@@ -19,7 +19,7 @@ use self::{
     function::FunctionSyntax,
     syntax::{Syntax, WrittenTypes},
 };
-use crate::{Body, Constant, Global, Inst, Linkage, MemoryType, Module, Phi, Symbol, Terminator};
+use crate::{Body, Constant, Global, Inst, Linkage, Module, Phi, Symbol, Terminator, Type};
 
 /// The oldest major version of LLVM that [`Printer`] writes for.
 pub const OLDEST_LLVM: u32 = 12;
@@ -104,10 +104,10 @@ fn write_global(f: &mut Formatter, syntax: Syntax, symbol: Symbol, global: &Glob
         write!(f, "addrspace({}) ", global.address_space)?;
     }
     let keyword = if global.read_only { "constant" } else { "global" };
-    write!(f, "{keyword} {}", syntax.memory_type(&global.ty))?;
+    write!(f, "{keyword} {}", syntax.ty(global.ty))?;
     if let Some(initializer) = &global.initializer {
         f.write_char(' ')?;
-        syntax.write_initializer(f, &global.ty, initializer)?;
+        syntax.write_initializer(f, global.ty, initializer)?;
     }
     write!(f, "{}", syntax::align(global.align))
 }
@@ -127,9 +127,9 @@ impl Display for Constant {
     }
 }
 
-impl Display for MemoryType {
+impl Display for Type {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        Syntax::WITHOUT_MODULE.memory_type(self).fmt(f)
+        Syntax::WITHOUT_MODULE.ty(*self).fmt(f)
     }
 }
 

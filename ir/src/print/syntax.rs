@@ -6,8 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::NEWEST_LLVM;
 use crate::{
-    Align, Constant, Field, Initializer, Lane, MemoryType, Module, Scalar, Signature, Symbol, Type,
-    float,
+    Aggregate, Align, Constant, Initializer, Lane, Module, Scalar, Signature, Symbol, Type, float,
 };
 
 /// The last version that is given typed pointers.
@@ -57,12 +56,22 @@ impl<'a> Syntax<'a> {
     }
 
     pub fn ty(self, ty: Type) -> impl Display {
-        from_fn(move |f| match ty {
+        from_fn(move |f| self.write_type(f, ty))
+    }
+
+    fn write_type(self, f: &mut Formatter, ty: Type) -> fmt::Result {
+        match ty {
             Type::Scalar(element) => self.scalar(element).fmt(f),
             Type::Vector(element, lanes) => write!(f, "<{lanes} x {}>", self.scalar(element)),
-            Type::Pair(element) => write!(f, "{{ {}, i1 }}", self.scalar(element)),
-            Type::VectorPair(..) => ty.fmt(f),
-        })
+            Type::Aggregate(id) => match id.get() {
+                Aggregate::Array(element, length) => {
+                    write!(f, "[{length} x {}]", self.ty(*element))
+                }
+                Aggregate::Struct { fields, packed } => {
+                    write_struct(f, *packed, list(fields, |field| self.ty(*field)))
+                }
+            },
+        }
     }
 
     pub fn result_type(self, ty: Option<Type>) -> impl Display {
@@ -79,46 +88,27 @@ impl<'a> Syntax<'a> {
         })
     }
 
-    pub fn memory_type(self, ty: &MemoryType) -> impl Display {
-        from_fn(move |f| self.write_memory_type(f, ty))
-    }
-
-    fn write_memory_type(self, f: &mut Formatter, ty: &MemoryType) -> fmt::Result {
-        match ty {
-            MemoryType::Value(ty) => self.ty(*ty).fmt(f),
-            MemoryType::Array(element, length) => {
-                write!(f, "[{length} x {}]", self.memory_type(element))
-            }
-            MemoryType::Struct { fields, packed } => {
-                write_struct(f, *packed, list(fields, |field| self.memory_type(field)))
-            }
-        }
-    }
-
     pub fn write_initializer(
         self,
         f: &mut Formatter,
-        ty: &MemoryType,
+        ty: Type,
         initializer: &Initializer,
     ) -> fmt::Result {
         let element = |(ty, initializer)| {
             from_fn(move |f| {
-                write!(f, "{} ", self.memory_type(ty))?;
+                write!(f, "{} ", self.ty(ty))?;
                 self.write_initializer(f, ty, initializer)
             })
         };
-        match (initializer, ty) {
+        match (initializer, ty.aggregate()) {
             (Initializer::Zero, _) => f.write_str("zeroinitializer"),
             (Initializer::Undef, _) => f.write_str("undef"),
             (Initializer::Value(constant), _) => self.constant(constant).fmt(f),
             (Initializer::Bytes(bytes), _) => write!(f, "c\"{}\"", escaped(bytes)),
-            (Initializer::Aggregate(parts), MemoryType::Struct { fields, packed }) => {
-                write_struct(f, *packed, list(fields.iter().zip(parts), element))
+            (Initializer::Aggregate(parts), Some(aggregate)) => {
+                write_aggregate(f, aggregate, list(ty.fields().zip(parts), element))
             }
-            (Initializer::Aggregate(parts), MemoryType::Array(ty, _)) => {
-                write!(f, "[{}]", list(parts, |part| element((ty, part))))
-            }
-            (Initializer::Aggregate(_), MemoryType::Value(_)) => f.write_str("<aggregate>"),
+            (Initializer::Aggregate(_), None) => f.write_str("<aggregate>"),
         }
     }
 
@@ -143,13 +133,14 @@ impl<'a> Syntax<'a> {
             _ if all(Lane::Bits(0)) => f.write_str("zeroinitializer"),
             _ if all(Lane::Undef) => f.write_str("undef"),
             _ if all(Lane::Poison) => f.write_str("poison"),
-            _ => match (ty.field(Field::Value), ty.field(Field::Flag)) {
-                (Some(first), Some(second)) => {
-                    let (values, flags) = lanes.split_at(lanes.len() / 2);
-                    write!(f, "{{ {}, {} }}", typed(first, values), typed(second, flags))
-                }
-                _ => write!(f, "<{}>", list(lanes.chunks(1), |l| typed(ty.element().into(), l))),
-            },
+            (Type::Aggregate(id), _) => {
+                let fields = list(ty.fields().zip(0..), |(field, index)| {
+                    let own = lanes.get(ty.first_lane(index)..ty.first_lane(index + 1));
+                    typed(field, own.unwrap_or_default())
+                });
+                write_aggregate(f, id.get(), fields)
+            }
+            _ => write!(f, "<{}>", list(lanes.chunks(1), |l| typed(ty.element().into(), l))),
         }
     }
 
@@ -162,8 +153,8 @@ impl<'a> Syntax<'a> {
                 let spare = 128u32.saturating_sub(width.into()).min(127);
                 ((bits << spare) as i128 >> spare).fmt(f)
             }
-            (Lane::Bits(bits), Scalar::Float) => write_double(f, float::widen(bits as u32)),
-            (Lane::Bits(bits), Scalar::Double) => write_double(f, bits as u64),
+            (Lane::Bits(bits), Scalar::FLOAT) => write_double(f, float::widen(bits as u32)),
+            (Lane::Bits(bits), Scalar::DOUBLE) => write_double(f, bits as u64),
             (Lane::Bits(0), Scalar::Ptr(_)) => f.write_str("null"),
             (Lane::Bits(bits), Scalar::Ptr(_)) => {
                 write!(f, "inttoptr (i64 {} to {})", bits as i64, self.scalar(ty))
@@ -205,7 +196,7 @@ impl<'a> Syntax<'a> {
     fn symbol_type(self, module: &Module, symbol: Symbol) -> impl Display {
         from_fn(move |f| match symbol {
             _ if let Some(written) = self.written_type(symbol) => f.write_str(written),
-            Symbol::Global(id) => self.memory_type(&module.globals[id].ty).fmt(f),
+            Symbol::Global(id) => self.ty(module.globals[id].ty).fmt(f),
             Symbol::Function(id) => self.function_type(&module.functions[id].signature).fmt(f),
         })
     }
@@ -218,6 +209,13 @@ fn write_double(f: &mut Formatter, bits: u64) -> fmt::Result {
         write!(f, "{value:?}")
     } else {
         write!(f, "0x{bits:016X}")
+    }
+}
+
+fn write_aggregate(f: &mut Formatter, ty: &Aggregate, parts: impl Display) -> fmt::Result {
+    match ty {
+        Aggregate::Array(..) => write!(f, "[{parts}]"),
+        Aggregate::Struct { packed, .. } => write_struct(f, *packed, parts),
     }
 }
 

@@ -4,10 +4,7 @@ use super::{
     Check, intrinsic, require,
     types::{self, same, same_result},
 };
-use crate::{
-    Align, BinaryOp, Body, CastOp, Flags, Inst, MemoryType, Op, Ordering, RmwOp, Scalar, Type,
-    Value,
-};
+use crate::{Align, BinaryOp, Body, CastOp, Flags, Inst, Op, Ordering, RmwOp, Scalar, Type, Value};
 
 pub(super) fn check(body: &Body, inst: &Inst) -> Check {
     let stated = inst.result.map(|result| body.ty(result));
@@ -77,18 +74,20 @@ fn result_type(body: &Body, op: &Op, stated: Option<Type>) -> Check<Option<Type>
             require!(mask.iter().flatten().all(exists), "the mask names a lane that is not there");
             Type::Vector(source.element(), mask.len().try_into().unwrap_or(0))
         }
-        Op::ExtractValue { pair, field } => ty(pair).field(*field).ok_or("expected a pair")?,
-        Op::InsertValue { pair, value, field } => {
-            same(ty(pair).field(*field).ok_or("expected a pair")?, ty(value))?;
-            ty(pair)
+        Op::ExtractValue { aggregate, field } => {
+            ty(aggregate).field(*field).ok_or("expected a pair")?
+        }
+        Op::InsertValue { aggregate, value, field } => {
+            same(ty(aggregate).field(*field).ok_or("expected a pair")?, ty(value))?;
+            ty(aggregate)
         }
         Op::Alloca { ty: allocated, count, align } => {
-            types::memory_type(allocated)?;
+            types::memory_type(*allocated)?;
             types::align(*align)?;
             count.iter().try_for_each(|count| integer(ty(count)))?;
             pointer(stated_value()?)?
         }
-        Op::GetElementPtr { ty, base, indices } => element_pointer(body, ty, *base, indices)?,
+        Op::GetElementPtr { ty, base, indices } => element_pointer(body, *ty, *base, indices)?,
         Op::Call { callee, args, signature } => {
             pointer(ty(callee))?;
             types::signature(signature)?;
@@ -135,7 +134,7 @@ fn cast(op: CastOp, from: Type, to: Type) -> Check<Type> {
         CastOp::UiToFp | CastOp::SiToFp => from.is_int() && to.is_float(),
         CastOp::PtrToInt => from.is_ptr() && to.is_int(),
         CastOp::IntToPtr => from.is_int() && to.is_ptr(),
-        CastOp::Bitcast if from.is_pair() || to.is_pair() => false,
+        CastOp::Bitcast if from.is_aggregate() || to.is_aggregate() => false,
         CastOp::Bitcast => match source.zip(target) {
             Some((source, target)) => source * from.lanes() as u32 == target * to.lanes() as u32,
             None => from.element() == to.element() && from.lanes() == to.lanes(),
@@ -146,7 +145,7 @@ fn cast(op: CastOp, from: Type, to: Type) -> Check<Type> {
     Ok(to)
 }
 
-fn element_pointer(body: &Body, ty: &MemoryType, base: Value, indices: &[Value]) -> Check<Type> {
+fn element_pointer(body: &Body, ty: Type, base: Value, indices: &[Value]) -> Check<Type> {
     types::memory_type(ty)?;
     let mut result = body.ty(base);
     require!(result.is_ptr(), "expected a pointer, found `{result}`");
@@ -198,7 +197,7 @@ fn access(body: &Body, op: &Op, stated: Option<Type>) -> Check<Option<Type>> {
 }
 
 fn plain_access(ptr: Type, ty: Type, align: Align, atomic: bool) -> Check {
-    require!(!ty.is_pair(), "`{ty}` cannot be in memory");
+    require!(!ty.is_aggregate(), "`{ty}` cannot be in memory");
     require!(!atomic || align.is_some(), "an atomic load or store must state its alignment");
     types::align(align)?;
     if atomic { atomic_cell(ptr, ty) } else { pointer(ptr).map(drop) }

@@ -2,8 +2,8 @@
 
 use super::{Check, require};
 use crate::{
-    Align, Body, Constant, Global, Initializer, Lane, MAX_INT_BITS, MAX_VECTOR_BITS, MemoryType,
-    Module, Promises, Scalar, Signature, Symbol, Type, Value,
+    Align, Body, Constant, Global, Initializer, Lane, MAX_INT_BITS, MAX_VECTOR_BITS, Module,
+    Promises, Scalar, Signature, Symbol, Type, Value,
 };
 
 pub(super) fn same(expected: Type, found: Type) -> Check {
@@ -26,9 +26,10 @@ pub(super) fn align(align: Align) -> Check {
 }
 
 fn value_type(ty: Type) -> Check {
+    require!(!ty.is_aggregate() || ty.is_pair(), "`{ty}` cannot be a value");
     // A pointer is at least this wide.
     let bits = ty.element().fixed_bits().unwrap_or(32);
-    let lanes = ty.field(crate::Field::Value).unwrap_or(ty).lanes() as u32;
+    let lanes = ty.unpaired().unwrap_or(ty).lanes() as u32;
     require!(
         (1..=MAX_INT_BITS).contains(&bits) && (1..=MAX_VECTOR_BITS).contains(&(bits * lanes)),
         "`{ty}` is empty or too wide"
@@ -36,14 +37,10 @@ fn value_type(ty: Type) -> Check {
     Ok(())
 }
 
-pub(super) fn memory_type(ty: &MemoryType) -> Check {
-    match ty {
-        MemoryType::Value(ty) => {
-            require!(!ty.is_pair(), "`{ty}` cannot be in memory");
-            value_type(*ty)
-        }
-        MemoryType::Array(element, _) => memory_type(element),
-        MemoryType::Struct { fields, .. } => fields.iter().try_for_each(memory_type),
+pub(super) fn memory_type(ty: Type) -> Check {
+    match ty.aggregate() {
+        None => value_type(ty),
+        Some(aggregate) => aggregate.member_types().iter().copied().try_for_each(memory_type),
     }
 }
 
@@ -78,8 +75,7 @@ fn constant(module: &Module, constant: &Constant) -> Check {
     value_type(ty)?;
     require!(constant.lanes.len() == ty.lanes(), "a constant `{ty}` has the wrong lane count");
     for (index, lane) in constant.lanes.iter().enumerate() {
-        let is_flag = ty.is_pair() && index >= ty.lanes() / 2;
-        let element = if is_flag { Scalar::I1 } else { ty.element() };
+        let element = ty.lane_type(index);
         match *lane {
             Lane::Bits(bits) => {
                 require!(fits(bits, element), "{bits} does not fit `{element}`");
@@ -103,32 +99,22 @@ fn constant(module: &Module, constant: &Constant) -> Check {
 }
 
 pub(super) fn global(module: &Module, global: &Global) -> Check {
-    memory_type(&global.ty)?;
+    memory_type(global.ty)?;
     align(global.align)?;
-    global.initializer.iter().try_for_each(|it| initializer(module, &global.ty, it))
+    global.initializer.iter().try_for_each(|it| initializer(module, global.ty, it))
 }
 
-fn initializer(module: &Module, ty: &MemoryType, contents: &Initializer) -> Check {
-    match (contents, ty) {
-        (Initializer::Zero | Initializer::Undef, _) => Ok(()),
-        (Initializer::Value(value), MemoryType::Value(ty)) => {
-            same(*ty, value.ty)?;
+fn initializer(module: &Module, ty: Type, contents: &Initializer) -> Check {
+    let has_fields = |count| ty.is_aggregate() && ty.fields().take(count + 1).count() == count;
+    match contents {
+        Initializer::Zero | Initializer::Undef => Ok(()),
+        Initializer::Value(value) if !ty.is_aggregate() => {
+            same(ty, value.ty)?;
             constant(module, value)
         }
-        (Initializer::Bytes(bytes), _)
-            if *ty == MemoryType::array(Type::I8, bytes.len() as u64) =>
-        {
-            Ok(())
-        }
-        (Initializer::Aggregate(parts), MemoryType::Array(element, length))
-            if parts.len() as u64 == *length =>
-        {
-            parts.iter().try_for_each(|part| initializer(module, element, part))
-        }
-        (Initializer::Aggregate(parts), MemoryType::Struct { fields, .. })
-            if parts.len() == fields.len() =>
-        {
-            fields.iter().zip(parts).try_for_each(|(ty, part)| initializer(module, ty, part))
+        Initializer::Bytes(bytes) if ty == Type::array(Type::I8, bytes.len() as u64) => Ok(()),
+        Initializer::Aggregate(parts) if has_fields(parts.len()) => {
+            ty.fields().zip(parts).try_for_each(|(ty, part)| initializer(module, ty, part))
         }
         _ => Err(format!("the initializer does not fit `{ty}`")),
     }

@@ -137,7 +137,7 @@ impl Scene<'_> {
         match check.subject {
             Subject::Lane { argument, lane } => {
                 let (aspect, whole, value) = self.value(argument, goal);
-                let ty = value.map_or(Scalar::Int(check.bits), |value| value.ty.element());
+                let ty = value.map_or(Scalar::Int(check.bits.into()), |value| value.ty.element());
                 let is_vector = value.is_some_and(|value| value.ty.is_vector());
                 let place = if is_vector { format!("lane {lane} of {whole}") } else { whole };
                 let actual = LaneValue::Known(actual.into());

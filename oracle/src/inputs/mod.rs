@@ -184,8 +184,7 @@ impl Search<'_> {
         let Self { params, numbers, scratch, random, interpreter, target, .. } = self;
         let Param { ty, uses } = &params[index];
         let lane = |index: usize| {
-            let is_flag = ty.is_pair() && index >= ty.lanes() / 2;
-            let element = if is_flag { Type::I1.element() } else { ty.element() };
+            let element = ty.lane_type(index);
             // Of `base + index`, both look like addresses, so sometimes try a number instead.
             let as_number = mood == Mood::Mixed && random.u8(..3) == 0;
             let usage = random.choice(uses).filter(|_| !as_number);

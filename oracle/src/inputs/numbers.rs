@@ -50,10 +50,10 @@ impl Numbers {
                         (Lane::Bits(bits), Scalar::Int(width)) => {
                             integers.insert(signed(bits, width.into()))
                         }
-                        (Lane::Bits(bits), Scalar::Float) => {
+                        (Lane::Bits(bits), Scalar::FLOAT) => {
                             reals.insert(f64::from(f32::from_bits(bits as u32)).to_bits())
                         }
-                        (Lane::Bits(bits), Scalar::Double) => reals.insert(bits as u64),
+                        (Lane::Bits(bits), Scalar::DOUBLE) => reals.insert(bits as u64),
                         _ => false,
                     };
                 }
@@ -72,8 +72,8 @@ impl Numbers {
     pub fn pick(&self, random: &mut Rng, ty: Scalar, mood: Mood) -> u128 {
         let is_tame = mood == Mood::Tame || mood == Mood::Mixed && random.bool();
         match ty {
-            Scalar::Float => (self.real(random, is_tame) as f32).to_bits().into(),
-            Scalar::Double => self.real(random, is_tame).to_bits().into(),
+            Scalar::FLOAT => (self.real(random, is_tame) as f32).to_bits().into(),
+            Scalar::DOUBLE => self.real(random, is_tame).to_bits().into(),
             Scalar::Int(1) => random.bool().into(),
             Scalar::Int(width) if is_tame => random.u128(1..8) & mask(width.into()),
             Scalar::Int(width) => self.integer(random, width.into()) as u128 & mask(width.into()),

@@ -3,8 +3,8 @@
 
 use fastrand::Rng;
 use phidiff_ir::{
-    Constant, FuncId, Function, Global, GlobalId, Initializer, Lane, Linkage, MemoryType, Module,
-    Scalar, Signature, Symbol, Target, Type,
+    Constant, FuncId, Function, Global, GlobalId, Initializer, Lane, Linkage, Module, Scalar,
+    Signature, Symbol, Target, Type,
 };
 
 use super::numbers::{Mood, Numbers};
@@ -118,7 +118,7 @@ impl Builder<'_> {
         self.module.globals.push(Global {
             name: format!("{}.scratch{}", self.prefix, self.module.globals.len()),
             linkage: Linkage::External,
-            ty: MemoryType::array(Type::I8, size),
+            ty: Type::array(Type::I8, size),
             initializer: Some(Initializer::Zero),
             read_only: false,
             align: Some(64),
@@ -132,7 +132,7 @@ impl Builder<'_> {
             (0..count).map(|_| Initializer::Value(Constant::splat(word, lane(self)))).collect();
         let global = &mut self.module.globals[area];
         (global.ty, global.initializer) =
-            (MemoryType::array(word, count), Some(Initializer::Aggregate(words)));
+            (Type::array(word, count), Some(Initializer::Aggregate(words)));
     }
 }
 
@@ -152,7 +152,7 @@ impl Scratch {
     ) -> Option<Lane> {
         let (offset, negated) = match usage {
             Use::Call(signature) => return self.callback(signature),
-            Use::Access { offset, negated } => (wrapped(offset, Type::int(width as u8)), negated),
+            Use::Access { offset, negated } => (wrapped(offset, Type::int(width as u16)), negated),
         };
         if let Some(area) = self.long_area.filter(|_| random.u8(..4) == 0) {
             return Some(address_in(area, LANDING_ZONE.start as i64));

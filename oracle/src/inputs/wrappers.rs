@@ -1,8 +1,8 @@
 //! Wrappers, compiled with the case, for calls that the harness cannot make itself.
 
 use phidiff_ir::{
-    Block, BlockId, Body, Call, Case, Constant, Field, Flags, Function, Global, GlobalId,
-    Initializer, Linkage, MemoryType, Module, Op, Signature, Symbol, Terminator, Type, Value,
+    Block, BlockId, Body, Call, Case, Constant, Flags, Function, Global, GlobalId, Initializer,
+    Linkage, Module, Op, Signature, Symbol, Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -60,21 +60,20 @@ fn make_call(call: &Call, signature: Signature) -> (Body, BlockId, Option<Value>
     (body, entry, result)
 }
 
-/// The fields of a pair, or else the value itself.
+/// The fields of an aggregate, or else the value itself.
 fn parts(body: &mut Body, block: BlockId, value: Value) -> Vec<Value> {
-    let mut extract = |field| {
-        let ty = body.ty(value).field(field)?;
-        Some(body.append(block, ty, Op::ExtractValue { pair: value, field }, Flags::empty()))
+    let ty = body.ty(value);
+    let extract = |(ty, field)| {
+        body.append(block, ty, Op::ExtractValue { aggregate: value, field }, Flags::empty())
     };
-    let fields = [Field::Value, Field::Flag].into_iter().map(&mut extract);
-    fields.collect::<Option<_>>().unwrap_or_else(|| vec![value])
+    if ty.is_aggregate() { ty.fields().zip(0..).map(extract).collect() } else { vec![value] }
 }
 
 fn add_cell(module: &mut Module, name: String, ty: Type) -> GlobalId {
     module.globals.push(Global {
         name,
         linkage: Linkage::External,
-        ty: MemoryType::Value(ty),
+        ty,
         initializer: Some(Initializer::Zero),
         read_only: false,
         align: None,

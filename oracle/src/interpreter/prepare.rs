@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use phidiff_ir::{
-    BlockId, Body, CastOp, Convention, FuncId, Function, IndexStep, Inst, Intrinsic, Lane,
-    MemoryType, Module, Op, PrimaryMap, SecondaryMap, Target, Terminator, Value, ValueData,
+    BlockId, Body, CastOp, Convention, FuncId, Function, IndexStep, Inst, Intrinsic, Lane, Module,
+    Op, PrimaryMap, SecondaryMap, Target, Terminator, Type, Value, ValueData,
 };
 
 use super::library;
@@ -243,16 +243,20 @@ impl<'module> Lowering<'_, 'module> {
             Op::ExtractElement { .. } => Action::ExtractElement,
             Op::InsertElement { .. } => Action::InsertElement,
             Op::ShuffleVector { mask, .. } => Action::ShuffleVector(mask),
-            Op::ExtractValue { field, .. } => Action::ExtractValue(*field),
-            Op::InsertValue { field, .. } => Action::InsertValue(*field),
+            Op::ExtractValue { aggregate, field } => {
+                Action::ExtractValue { first_lane: body.ty(*aggregate).first_lane(*field) }
+            }
+            Op::InsertValue { aggregate, field, .. } => {
+                Action::InsertValue { first_lane: body.ty(*aggregate).first_lane(*field) }
+            }
             Op::Alloca { ty, align, .. } => {
                 let is_marked = inst.result.is_some_and(|alloca| self.is_marked[alloca]);
                 let life = if is_marked { Life::Dormant } else { Life::Alive };
-                let align = align.unwrap_or_else(|| target.align(ty) as u32);
-                Action::Alloca { size: target.size(ty), align, life }
+                let align = align.unwrap_or_else(|| target.align(*ty) as u32);
+                Action::Alloca { size: target.size(*ty), align, life }
             }
             Op::GetElementPtr { ty, indices, .. } => {
-                Action::GetElementPtr { terms: self.terms(ty, indices) }
+                Action::GetElementPtr { terms: self.terms(*ty, indices) }
             }
             Op::Load { align, ordering, promises, .. } => Action::Load {
                 align: alignment(align, inst.result),
@@ -275,7 +279,7 @@ impl<'module> Lowering<'_, 'module> {
         }
     }
 
-    fn terms(&mut self, source: &MemoryType, indices: &[Value]) -> Span {
+    fn terms(&mut self, source: Type, indices: &[Value]) -> Span {
         let (target, start) = (self.program.target, self.program.terms.len());
         let constants =
             indices.iter().map(|index| match self.body.as_constant(*index)?.uniform()? {

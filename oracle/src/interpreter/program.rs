@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use phidiff_ir::{
-    BinaryOp, BlockId, CastOp, Field, Flags, FloatPredicate, FuncId, IntPredicate, Intrinsic,
-    Module, Ordering, PrimaryMap, Promises, RmwOp, Signature, Target, Value,
+    BinaryOp, BlockId, CastOp, Flags, FloatPredicate, FuncId, IntPredicate, Intrinsic, Module,
+    Ordering, PrimaryMap, Promises, RmwOp, Signature, Target, Value,
 };
 
 use super::memory::{Format, Life};
@@ -45,8 +45,13 @@ pub enum Action<'module> {
     ExtractElement,
     InsertElement,
     ShuffleVector(&'module [Option<u16>]),
-    ExtractValue(Field),
-    InsertValue(Field),
+    /// The field starts at this lane of the aggregate.
+    ExtractValue {
+        first_lane: usize,
+    },
+    InsertValue {
+        first_lane: usize,
+    },
     Alloca {
         size: u64,
         align: u32,

@@ -8,7 +8,7 @@ use crate::exec::{Fault, GuestMemory};
 const PTR: Type = Type::PTR;
 
 /// Gives a cell's new value from its old one, the operand and their width.
-type Update = fn(u128, u128, u8) -> u128;
+type Update = fn(u128, u128, u16) -> u128;
 
 const EXCHANGE: Update = |_, operand, _| operand;
 const ADD: Update = |old, operand, _| old.wrapping_add(operand);
@@ -38,7 +38,7 @@ const OUTLINED_UPDATES: [(&str, Update); 5] = [
 
 pub fn add_to(library: &mut Library) {
     for size in [1, 2, 4, 8, 16] {
-        let mut routines = OfSize { library, size, ty: Type::int(size as u8 * 8) };
+        let mut routines = OfSize { library, size, ty: Type::int(size as u16 * 8) };
         routines.add_libatomic();
         routines.add_sync();
         routines.add_outlined();
@@ -97,7 +97,7 @@ impl OfSize<'_> {
     }
 
     fn add_update(&mut self, name: String, pointer_at: usize, update: Update) {
-        let bits = self.size as u8 * 8;
+        let bits = self.size as u16 * 8;
         self.add_fetch(name, 2, pointer_at, move |old, [operand, ..]| update(old, operand, bits));
     }
 

@@ -14,8 +14,8 @@ pub fn add_to(library: &mut Library) {
     }
 }
 
-fn add_divisions(library: &mut Library, bits: u8, mode: &str) {
-    type Division = fn(u128, u128, u8) -> u128;
+fn add_divisions(library: &mut Library, bits: u16, mode: &str) {
+    type Division = fn(u128, u128, u16) -> u128;
     let divisions: [(&str, Division); 4] = [
         ("udiv", |a, b, _| a / b),
         ("umod", |a, b, _| a % b),
@@ -36,7 +36,7 @@ fn add_divisions(library: &mut Library, bits: u8, mode: &str) {
     }
 }
 
-fn add_multiplications(library: &mut Library, bits: u8, mode: &str) {
+fn add_multiplications(library: &mut Library, bits: u16, mode: &str) {
     let ty = Type::int(bits);
     library.add_pure(format!("__mul{mode}3"), &[ty; 2], ty, |[a, b, ..]| a.wrapping_mul(b));
     let signature = (&[ty, ty, Type::PTR][..], Some(ty));
@@ -47,7 +47,7 @@ fn add_multiplications(library: &mut Library, bits: u8, mode: &str) {
     });
 }
 
-fn add_shifts(library: &mut Library, bits: u8, mode: &str) {
+fn add_shifts(library: &mut Library, bits: u16, mode: &str) {
     let ty = Type::int(bits);
     // An amount that fits the width fits a byte, and LLVM has passed it as one.
     let params = [ty, Type::I8];
@@ -58,7 +58,7 @@ fn add_shifts(library: &mut Library, bits: u8, mode: &str) {
     });
 }
 
-fn add_bit_counts(library: &mut Library, bits: u8, mode: &str) {
+fn add_bit_counts(library: &mut Library, bits: u16, mode: &str) {
     let (ty, spare) = (Type::int(bits), 128 - u32::from(bits));
     let mut add = |name: &str, count: fn(u128, u32) -> u32| {
         library.add_pure(format!("__{name}{mode}2"), &[ty], Type::I32, move |[a, ..]| {

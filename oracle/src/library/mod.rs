@@ -116,10 +116,10 @@ impl Library {
 }
 
 /// The integer types, with the letters that compiler-rt's names give them.
-const INTEGER_MODES: [(u8, &str); 3] = [(32, "si"), (64, "di"), (128, "ti")];
+const INTEGER_MODES: [(u16, &str); 3] = [(32, "si"), (64, "di"), (128, "ti")];
 
 /// Reads `bits` bits as a signed number.
-fn signed(value: u128, bits: u8) -> i128 {
+fn signed(value: u128, bits: u16) -> i128 {
     let sign = 1 << (bits - 1);
     (value ^ sign).wrapping_sub(sign) as i128
 }

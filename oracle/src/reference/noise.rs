@@ -21,8 +21,8 @@ pub fn outside_result(
         let wide = random.u128(..);
         let real = small.map_or(f64::from(wide as i32) / 4096.0, f64::from);
         match ty.element() {
-            Scalar::Float => (real as f32).to_bits().into(),
-            Scalar::Double => real.to_bits().into(),
+            Scalar::FLOAT => (real as f32).to_bits().into(),
+            Scalar::DOUBLE => real.to_bits().into(),
             other => small.map_or(wide, |small| small as u128) & mask(target.scalar_bits(other)),
         }
     })

@@ -84,8 +84,8 @@ impl LaneValue {
 
 pub(crate) fn is_nan(ty: Scalar, bits: u128) -> bool {
     match ty {
-        Scalar::Float => f32::from_bits(bits as u32).is_nan(),
-        Scalar::Double => f64::from_bits(bits as u64).is_nan(),
+        Scalar::FLOAT => f32::from_bits(bits as u32).is_nan(),
+        Scalar::DOUBLE => f64::from_bits(bits as u64).is_nan(),
         Scalar::Int(_) | Scalar::Ptr(_) => false,
     }
 }
@@ -119,10 +119,8 @@ impl RunValue {
         Self { ty, lanes: lanes.iter().map(observe).collect() }
     }
 
-    /// The type of one lane: the second half of a pair holds flags.
     pub fn lane_type(&self, lane: usize) -> Scalar {
-        let is_flag = self.ty.is_pair() && lane >= self.lanes.len() / 2;
-        if is_flag { Scalar::I1 } else { self.ty.element() }
+        self.ty.lane_type(lane)
     }
 
     pub fn is_compared(&self) -> bool {
@@ -144,7 +142,7 @@ impl RunValue {
             LaneValue::Address { object: Object::Function(function), bits } => {
                 Lane::Address { symbol: Symbol::Function(function), offset: bits as i64 }
             }
-            LaneValue::SomeNan if self.ty.element() == Scalar::Float => Lane::Bits(0x7fc0 << 16),
+            LaneValue::SomeNan if self.ty.element() == Scalar::FLOAT => Lane::Bits(0x7fc0 << 16),
             LaneValue::SomeNan => Lane::Bits(0x7ff8 << 48),
             other => other.bits().map_or(Lane::Undef, Lane::Bits),
         };
@@ -163,8 +161,8 @@ impl fmt::Display for ShownLane {
             (_, Some(bits), _) if is_nan(ty, bits) => write!(f, "nan({bits:#x})"),
             (_, Some(bits), Scalar::Int(1)) => write!(f, "{}", bits != 0),
             (_, Some(bits), Scalar::Int(width)) => write!(f, "{}", signed(bits, width.into())),
-            (_, Some(bits), Scalar::Float) => write!(f, "{:?}", f32::from_bits(bits as u32)),
-            (_, Some(bits), Scalar::Double) => write!(f, "{:?}", f64::from_bits(bits as u64)),
+            (_, Some(bits), Scalar::FLOAT) => write!(f, "{:?}", f32::from_bits(bits as u32)),
+            (_, Some(bits), Scalar::DOUBLE) => write!(f, "{:?}", f64::from_bits(bits as u64)),
             (_, Some(0), Scalar::Ptr(_)) => f.write_str("null"),
             (_, Some(bits), Scalar::Ptr(_)) => write!(f, "{bits:#x}"),
             (LaneValue::Address { object: Object::Function(function), .. }, ..) => {
@@ -182,7 +180,7 @@ impl fmt::Display for RunValue {
         let (open, close) = match self.ty {
             Type::Scalar(_) => ("", ""),
             Type::Vector(..) => ("<", ">"),
-            Type::Pair(_) | Type::VectorPair(..) => ("{ ", " }"),
+            Type::Aggregate(_) => ("{ ", " }"),
         };
         write!(f, "{} {open}", self.ty)?;
         for (index, lane) in self.lanes.iter().enumerate() {

@@ -27,10 +27,10 @@ pub fn harness_can_pass(target: Target, ty: Type) -> bool {
         Type::Scalar(Scalar::Int(bits)) => matches!(bits, 1 | 8 | 16 | 32 | 64),
         Type::Scalar(_) => true,
         Type::Vector(Scalar::I1, lanes) => target == Target::X86_32 && matches!(lanes, 4 | 8 | 16),
-        Type::Vector(Scalar::Int(8 | 16 | 32 | 64) | Scalar::Float | Scalar::Double, _) => {
+        Type::Vector(Scalar::Int(8 | 16 | 32 | 64) | Scalar::FLOAT | Scalar::DOUBLE, _) => {
             target.bits(ty) == 128
         }
-        Type::Vector(..) | Type::Pair(_) | Type::VectorPair(..) => false,
+        Type::Vector(..) | Type::Aggregate(_) => false,
     }
 }
 

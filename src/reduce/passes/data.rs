@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use phidiff_ir::{
-    Constant, FuncId, Global, GlobalId, Initializer, Lane, Linkage, MemoryType, Op, Scalar, Symbol,
+    Aggregate, Constant, FuncId, Global, GlobalId, Initializer, Lane, Linkage, Op, Scalar, Symbol,
     Type, Value, ValueData,
 };
 
@@ -119,8 +119,8 @@ pub fn shorten_constants(survey: &Survey) -> Vec<Edit> {
     for (slot, ty, index, lane) in lanes(survey) {
         let Lane::Bits(bits @ 2..) = lane else { continue };
         let shorter = match ty.element() {
-            Scalar::Float => vec![1f32.to_bits().into()],
-            Scalar::Double => vec![1f64.to_bits().into()],
+            Scalar::FLOAT => vec![1f32.to_bits().into()],
+            Scalar::DOUBLE => vec![1f64.to_bits().into()],
             Scalar::Int(width) => {
                 vec![1, u128::MAX >> (128 - width), 2, bits & 0xff, bits & 0xffff]
             }
@@ -159,7 +159,7 @@ pub fn simplify_globals(survey: &Survey) -> Vec<Edit> {
         edits.push(change(|global| global.initializer = Some(Initializer::Zero)));
         edits
             .push(change(|global| (global.read_only, global.linkage) = (false, Linkage::External)));
-        if let MemoryType::Array(_, length @ 2..) = global.ty {
+        if let Some(Aggregate::Array(_, length @ 2..)) = global.ty.aggregate() {
             edits.extend((0..length.ilog2()).map(|_| change(halve)));
         }
     }
@@ -169,7 +169,7 @@ pub fn simplify_globals(survey: &Survey) -> Vec<Edit> {
 /// Makes a global one value, to which every address in it then points.
 fn make_cell(draft: &mut Draft, id: GlobalId, value: &Constant) {
     let global = &mut draft.case.module.globals[id];
-    (global.ty, global.initializer) = (value.ty.into(), Some(Initializer::Value(value.clone())));
+    (global.ty, global.initializer) = (value.ty, Some(Initializer::Value(value.clone())));
     draft
         .case
         .rival
@@ -188,11 +188,12 @@ fn make_cell(draft: &mut Draft, id: GlobalId, value: &Constant) {
 }
 
 fn halve(global: &mut Global) {
-    let MemoryType::Array(_, length) = &mut global.ty else { return };
-    *length = length.div_ceil(2);
+    let Some(&Aggregate::Array(element, length)) = global.ty.aggregate() else { return };
+    let length = length.div_ceil(2);
+    global.ty = Type::array(element, length);
     match &mut global.initializer {
-        Some(Initializer::Bytes(bytes)) => bytes.truncate(*length as usize),
-        Some(Initializer::Aggregate(parts)) => parts.truncate(*length as usize),
+        Some(Initializer::Bytes(bytes)) => bytes.truncate(length as usize),
+        Some(Initializer::Aggregate(parts)) => parts.truncate(length as usize),
         _ => {}
     }
 }

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use phidiff_ir::{
-    Body, CastOp, Constant, Inst, Lane, MemoryType, Op, Scalar, Signature, Terminator, Type, Value,
-    ValueData,
+    Body, CastOp, Constant, Inst, Lane, Op, Scalar, Signature, Terminator, Type, Value, ValueData,
 };
 
 use crate::reduce::Survey;
@@ -44,8 +43,8 @@ pub fn simplify_types(survey: &Survey) -> Vec<Edit> {
     for from in types.iter().map(|ty| ty.element()).collect::<BTreeSet<_>>() {
         let plainer: &[_] = match from {
             Scalar::I32 | Scalar::Ptr(_) => &[],
-            Scalar::Float | Scalar::I1 | Scalar::I8 => &[Scalar::I32],
-            Scalar::Double => &[Scalar::I32, Scalar::Float, Scalar::I64],
+            Scalar::FLOAT | Scalar::I1 | Scalar::I8 => &[Scalar::I32],
+            Scalar::DOUBLE => &[Scalar::I32, Scalar::FLOAT, Scalar::I64],
             Scalar::Int(_) => &[Scalar::I32, Scalar::I8, Scalar::I16, Scalar::I64, Scalar::I128],
         };
         retypings.extend(plainer.iter().map(|to| Retyping::Element { from, to: *to }));
@@ -59,8 +58,8 @@ impl Retyping {
         args.chain(draft.case.rival.iter_mut().map(|rival| &mut rival.value))
             .for_each(|it| self.constant(it));
         for global in draft.case.module.globals.values_mut() {
-            if let MemoryType::Value(ty) = &mut global.ty {
-                *ty = self.ty(*ty);
+            if !global.ty.is_aggregate() {
+                global.ty = self.ty(global.ty);
                 global
                     .initializer
                     .iter_mut()
@@ -77,6 +76,7 @@ impl Retyping {
 
     fn ty(&self, ty: Type) -> Type {
         match (self, ty) {
+            _ if let Some(value) = ty.unpaired() => self.ty(value).paired(),
             (Self::Element { from, to }, _) if ty.element() == *from => ty.with_element(*to),
             (Self::Lanes { count, kept }, Type::Vector(element, lanes))
                 if usize::from(lanes) == *count =>
@@ -87,9 +87,6 @@ impl Retyping {
                     Type::Vector(element, kept.len() as u16)
                 }
             }
-            (Self::Lanes { .. }, Type::VectorPair(element, lanes)) => {
-                self.ty(Type::Vector(element, lanes)).paired()
-            }
             _ => ty,
         }
     }
@@ -98,7 +95,7 @@ impl Retyping {
         let ty = self.ty(constant.ty);
         match self {
             _ if ty == constant.ty => {}
-            _ if ty.is_pair() => *constant = Constant::zero(ty),
+            _ if ty.is_aggregate() => *constant = Constant::zero(ty),
             Self::Lanes { kept, .. } => {
                 *constant = Constant { ty, lanes: constant.lanes[kept.clone()].into() }
             }
@@ -176,13 +173,13 @@ impl Retyping {
 /// The same number in another type, as far as that goes.
 fn convert(from: Scalar, to: Scalar, bits: u128) -> u128 {
     let real = match from {
-        Scalar::Float => f64::from(f32::from_bits(bits as u32)),
+        Scalar::FLOAT => f64::from(f32::from_bits(bits as u32)),
         _ => f64::from_bits(bits as u64),
     };
     let number = match (from, to) {
         (Scalar::I1, _) => bits as i128,
         (Scalar::Int(_), _) => Constant::from_bits(from.into(), bits).signed().unwrap_or(0),
-        (_, Scalar::Float) => (real as f32).to_bits().into(),
+        (_, Scalar::FLOAT) => (real as f32).to_bits().into(),
         _ => real as i128,
     };
     Constant::int(to.into(), number).bits().unwrap_or(0)

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use phidiff_ir::{
-    BinaryOp, Body, CastOp, Constant, Field, Flags, FuncId, Inst, IntPredicate, Op, RmwOp, Symbol,
-    Terminator, Value,
+    BinaryOp, Body, CastOp, Constant, Flags, FuncId, Inst, IntPredicate, Op, PAIR_VALUE, RmwOp,
+    Symbol, Terminator, Value,
 };
 use phidiff_oracle::{Site, harness_can_pass};
 use rustc_hash::FxHashMap;
@@ -208,7 +208,7 @@ fn plainer_operations(body: &Body, inst: &Inst) -> Vec<Op> {
         }
         Op::Cast { op: CastOp::SExt, value } => plainer.push(Op::Cast { op: CastOp::ZExt, value }),
         Op::Alloca { ty, count, align } => {
-            plainer.push(Op::Alloca { ty: ty.clone(), count, align: Some(16) });
+            plainer.push(Op::Alloca { ty, count, align: Some(16) });
             plainer.push(Op::Alloca { ty, count: None, align });
         }
         Op::AtomicRmw { ptr, value, ordering, .. } => {
@@ -219,8 +219,8 @@ fn plainer_operations(body: &Body, inst: &Inst) -> Vec<Op> {
             plainer
                 .extend(foundation(intrinsic).map(|intrinsic| Op::Intrinsic { intrinsic, args }));
         }
-        Op::ExtractValue { pair, field: Field::Value } => {
-            let source = body.insts().find(|inst| inst.result == Some(pair));
+        Op::ExtractValue { aggregate, field: PAIR_VALUE } => {
+            let source = body.insts().find(|inst| inst.result == Some(aggregate));
             if let Some(Op::Intrinsic { args, .. }) = source.map(|inst| &inst.op) {
                 plainer.push(Op::Binary { op: BinaryOp::Add, lhs: args[0], rhs: args[1] });
             }

@@ -3,8 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, LibCall, MemFlagsData};
 use phidiff_ir::{
-    Align, BlockId, CastOp, Constant, IndexStep, Inst, Intrinsic, MemoryType, Op, RmwOp, Signature,
-    Type, Value,
+    Align, BlockId, CastOp, Constant, IndexStep, Inst, Intrinsic, Op, RmwOp, Signature, Type, Value,
 };
 
 use super::{Made, POINTER, Translator, Unsupported, clif_type, signature};
@@ -14,9 +13,9 @@ impl Translator<'_> {
         let ty = self.body.ty(result);
         Ok(match op {
             Op::Alloca { ty, count, align } if block == self.body.entry() => {
-                self.alloca(ty, *count, *align)?
+                self.alloca(*ty, *count, *align)?
             }
-            Op::GetElementPtr { ty, base, indices } => self.element_address(ty, *base, indices),
+            Op::GetElementPtr { ty, base, indices } => self.element_address(*ty, *base, indices),
             Op::Load { ptr, align, ordering, .. } => {
                 let (flags, ptr) = (self.access(ty, *align), self.value(*ptr));
                 match ordering {
@@ -69,7 +68,7 @@ impl Translator<'_> {
         if is_aligned { MemFlagsData::trusted() } else { MemFlagsData::new().with_notrap() }
     }
 
-    fn alloca(&mut self, ty: &MemoryType, count: Option<Value>, align: Align) -> Made {
+    fn alloca(&mut self, ty: Type, count: Option<Value>, align: Align) -> Made {
         let count =
             count.map_or(Some(1), |count| self.body.as_constant(count).and_then(Constant::bits));
         let size = count.and_then(|count| count.checked_mul(self.target.size(ty).into()));
@@ -81,12 +80,7 @@ impl Translator<'_> {
         Ok(self.ins().stack_addr(POINTER, slot, 0))
     }
 
-    fn element_address(
-        &mut self,
-        outer: &MemoryType,
-        base: Value,
-        indices: &[Value],
-    ) -> clif::Value {
+    fn element_address(&mut self, outer: Type, base: Value, indices: &[Value]) -> clif::Value {
         let mut address = self.value(base);
         let body = self.body;
         let known = |index: &Value| body.as_constant(*index)?.signed();

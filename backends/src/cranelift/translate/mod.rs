@@ -16,8 +16,8 @@ use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use cranelift_codegen::isa::CallConv;
 use phidiff_ir::{
-    BlockId, Body, Cfg, Constant, Extension, Field, FuncId, Inst, Lane, Linkage, Module, Op, Param,
-    Scalar, SecondaryMap, Signature, Symbol, Target, Type, Value,
+    BlockId, Body, Cfg, Constant, Extension, FuncId, Inst, Lane, Linkage, Module, Op, PAIR_VALUE,
+    Param, Scalar, SecondaryMap, Signature, Symbol, Target, Type, Value,
 };
 
 /// What Cranelift has no instruction for, beyond what the features rule out.
@@ -85,16 +85,13 @@ fn signature(signature: &Signature) -> clif::Signature {
 /// For a pair, the type of its first field.
 pub fn clif_type(ty: Type) -> clif::Type {
     let int = |bits: u16| clif::Type::int(bits).expect("the features rule out odd widths");
-    let lanes = match ty {
-        Type::Vector(_, lanes) | Type::VectorPair(_, lanes) => lanes,
-        Type::Scalar(_) | Type::Pair(_) => 1,
-    };
+    let lanes = ty.unpaired().unwrap_or(ty).lanes() as u16;
     let lane = match ty.element() {
         Scalar::I1 if lanes == 1 => types::I8,
         Scalar::I1 => int(128 / lanes),
-        Scalar::Int(bits) => int(bits.into()),
-        Scalar::Float => types::F32,
-        Scalar::Double => types::F64,
+        Scalar::Int(bits) => int(bits),
+        Scalar::FLOAT => types::F32,
+        Scalar::DOUBLE => types::F64,
         Scalar::Ptr(_) => POINTER,
     };
     lane.by(lanes.into()).expect("the features rule out odd vectors")
@@ -131,10 +128,10 @@ impl<'a> Translator<'a> {
             Op::Select { condition, if_true, if_false } => {
                 self.select(*condition, *if_true, *if_false)
             }
-            Op::Freeze(value) | Op::ExtractValue { pair: value, field: Field::Value } => {
+            Op::Freeze(value) | Op::ExtractValue { aggregate: value, field: PAIR_VALUE } => {
                 self.value(*value)
             }
-            Op::ExtractValue { pair, field: Field::Flag } => self.flags[*pair].expect("a pair"),
+            Op::ExtractValue { aggregate, .. } => self.flags[*aggregate].expect("a pair"),
             Op::ExtractElement { vector, index } => self.extract_element(*vector, *index),
             Op::InsertElement { vector, element, index } => {
                 self.insert_element(*vector, *element, *index)

@@ -1,6 +1,6 @@
 //! Instructions that read and write only registers.
 
-use phidiff_ir::{BinaryOp, CastOp, Field, Flags, FloatPredicate, IntPredicate};
+use phidiff_ir::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate};
 
 use super::{Execution, State};
 use crate::interpreter::arithmetic::{casts, float, integer, pointer};
@@ -141,19 +141,17 @@ impl Execution<'_, '_> {
         }
     }
 
-    pub(super) fn extract_value(&mut self, step: &Step, field: Field) {
+    pub(super) fn extract_value(&mut self, step: &Step, first_lane: usize) {
         let lanes = step.result.lanes();
-        let start = step.operands[0].start as usize + field as usize * lanes.len();
+        let start = step.operands[0].start as usize + first_lane;
         self.state.registers.copy_within(start..start + lanes.len(), lanes.start);
     }
 
-    pub(super) fn insert_value(&mut self, step: &Step, field: Field) {
-        let [pair, value, _] = step.operands;
+    pub(super) fn insert_value(&mut self, step: &Step, first_lane: usize) {
+        let [aggregate, value, _] = step.operands;
         let start = step.result.start as usize;
-        self.state.registers.copy_within(pair.lanes(), start);
-        self.state
-            .registers
-            .copy_within(value.lanes(), start + field as usize * value.lanes().len());
+        self.state.registers.copy_within(aggregate.lanes(), start);
+        self.state.registers.copy_within(value.lanes(), start + first_lane);
     }
 
     pub(super) fn element_address(&mut self, step: &Step, terms: &[Term]) {

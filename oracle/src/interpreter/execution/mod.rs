@@ -177,8 +177,8 @@ impl<'a, 'watch> Execution<'a, 'watch> {
             Action::ExtractElement => self.extract_element(step),
             Action::InsertElement => self.insert_element(step),
             Action::ShuffleVector(mask) => self.shuffle(step, mask),
-            Action::ExtractValue(field) => self.extract_value(step, field),
-            Action::InsertValue(field) => self.insert_value(step, field),
+            Action::ExtractValue { first_lane } => self.extract_value(step, first_lane),
+            Action::InsertValue { first_lane } => self.insert_value(step, first_lane),
             Action::Alloca { size, align, life } => self.alloca(step, size, align, life)?,
             Action::GetElementPtr { terms } => {
                 self.element_address(step, terms.of(&self.program.terms))

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use phidiff_ir::{Constant, Initializer, Lane, MemoryType, Module, Scalar, Symbol, Target};
+use phidiff_ir::{Aggregate, Constant, Initializer, Lane, Module, Scalar, Symbol, Target, Type};
 use smallvec::SmallVec;
 
 use super::bytes::{Byte, Codec, Format};
@@ -27,7 +27,7 @@ impl Globals {
         let mut filler = Filler { target, map, codec, bytes, function_addresses: Vec::new() };
         for (id, global) in &module.globals {
             let initializer = global.initializer.as_ref().unwrap_or(&Initializer::Zero);
-            filler.fill((map.address(id) - GLOBALS_BASE) as usize, &global.ty, initializer);
+            filler.fill((map.address(id) - GLOBALS_BASE) as usize, global.ty, initializer);
         }
         let Filler { bytes, function_addresses, .. } = filler;
         let initial: Arc<[Chunk]> = bytes.as_chunks().0.iter().map(comparable).collect();
@@ -71,7 +71,7 @@ impl Globals {
                     (0..CHUNK).filter(|at| chunk.known[*at] == 0).map(|at| index * CHUNK + at)
                 {
                     if let Some(size) = codec.nan_size(&self.bytes[offset..]) {
-                        let ty = if size == 4 { Scalar::Float } else { Scalar::Double };
+                        let ty = if size == 4 { Scalar::FLOAT } else { Scalar::DOUBLE };
                         image.nans.push((GLOBALS_BASE + offset as u64, ty));
                     }
                 }
@@ -103,12 +103,12 @@ struct Filler<'a> {
 }
 
 impl Filler<'_> {
-    fn fill(&mut self, start: usize, ty: &MemoryType, initializer: &Initializer) {
+    fn fill(&mut self, start: usize, ty: Type, initializer: &Initializer) {
         let size = self.target.size(ty) as usize;
         let is_zero = matches!(initializer, Initializer::Zero);
         let bytes = &mut self.bytes[start..start + size];
         bytes.fill(if is_zero { Byte::Known(0) } else { Byte::ARBITRARY });
-        match (initializer, ty) {
+        match (initializer, ty.aggregate()) {
             (Initializer::Value(constant), _) => self.fill_value(start, constant),
             (Initializer::Bytes(known), _) => {
                 bytes.iter_mut().zip(known).for_each(|(byte, known)| *byte = Byte::Known(*known));
@@ -116,9 +116,7 @@ impl Filler<'_> {
             (Initializer::Aggregate(parts), _) => self.fill_parts(start, ty, parts.iter()),
             (Initializer::Undef, _) => {}
             (Initializer::Zero, _) if size == 0 || !self.has_padding_bits(ty) => {}
-            (Initializer::Zero, MemoryType::Value(ty)) => {
-                self.fill_value(start, &Constant::zero(*ty))
-            }
+            (Initializer::Zero, None) => self.fill_value(start, &Constant::zero(ty)),
             (Initializer::Zero, _) => self.fill_parts(start, ty, std::iter::repeat(initializer)),
         }
     }
@@ -126,21 +124,21 @@ impl Filler<'_> {
     fn fill_parts<'i>(
         &mut self,
         start: usize,
-        ty: &MemoryType,
+        ty: Type,
         parts: impl Iterator<Item = &'i Initializer>,
     ) {
-        match ty {
-            MemoryType::Value(_) => {}
-            MemoryType::Array(element, length) => {
+        match ty.aggregate() {
+            None => {}
+            Some(&Aggregate::Array(element, length)) => {
                 let stride = self.target.size(element) as usize;
-                for (index, part) in (0..*length as usize).zip(parts) {
+                for (index, part) in (0..length as usize).zip(parts) {
                     self.fill(start + index * stride, element, part);
                 }
             }
-            MemoryType::Struct { fields, packed } => {
+            Some(Aggregate::Struct { fields, packed }) => {
                 let ranges = self.target.field_ranges(fields, *packed);
                 for ((field, range), part) in fields.iter().zip(ranges).zip(parts) {
-                    self.fill(start + range.start as usize, field, part);
+                    self.fill(start + range.start as usize, *field, part);
                 }
             }
         }
@@ -160,11 +158,10 @@ impl Filler<'_> {
         }
     }
 
-    fn has_padding_bits(&self, ty: &MemoryType) -> bool {
-        match ty {
-            MemoryType::Value(ty) => Format::new(*ty, self.target).is_padded(),
-            MemoryType::Array(element, _) => self.has_padding_bits(element),
-            MemoryType::Struct { fields, .. } => fields.iter().any(|ty| self.has_padding_bits(ty)),
+    fn has_padding_bits(&self, ty: Type) -> bool {
+        match ty.aggregate() {
+            None => Format::new(ty, self.target).is_padded(),
+            Some(it) => it.member_types().iter().any(|ty| self.has_padding_bits(*ty)),
         }
     }
 }
