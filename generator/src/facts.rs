@@ -4,7 +4,7 @@
 //! divisors, and an address is used only as far as it has room.
 
 use phidiff_ir::{
-    BinaryOp, Body, CastOp, Constant, Flags, Intrinsic, Lane, Op, SecondaryMap, Type, Value,
+    BinaryOp, Body, CastOp, Constant, Flags, Lane, Op, SecondaryMap, Type, TypeShape, Value,
 };
 
 use crate::numbers::width;
@@ -86,8 +86,7 @@ pub fn derive(facts: &FactTable, body: &Body, op: &Op, ty: Type, flags: Flags) -
         result.is_doubtful |= facts[operand].is_doubtful;
         result.variety = result.variety.max(facts[operand].variety);
     });
-    let harmless = Flags::VOLATILE | Flags::WEAK | Flags::TAIL;
-    result.is_doubtful |= !harmless.contains(flags) || may_be_unknown(facts, op, ty);
+    result.is_doubtful |= flags.intersects(Flags::POISONING) || may_be_unknown(facts, op, ty);
     if !keeps_variety(op) {
         result.variety = result.variety.min(Variety::Partial);
     }
@@ -97,7 +96,6 @@ pub fn derive(facts: &FactTable, body: &Body, op: &Op, ty: Type, flags: Flags) -
 
 /// Whether known operands can give an unknown result.
 fn may_be_unknown(facts: &FactTable, op: &Op, ty: Type) -> bool {
-    use Intrinsic::*;
     match op {
         Op::Binary { op, rhs, .. } => op.is_shift() && !facts[*rhs].is_below(width(ty)),
         Op::Cast { op: CastOp::FpToSi | CastOp::FpToUi, .. } => true,
@@ -107,11 +105,26 @@ fn may_be_unknown(facts: &FactTable, op: &Op, ty: Type) -> bool {
             !facts[*index].is_below(facts[*vector].ty.lanes() as u32)
         }
         Op::ShuffleVector { mask, .. } => mask.contains(&None),
-        Op::Intrinsic { intrinsic: SShlSat | UShlSat, args } => !facts[args[1]].is_below(width(ty)),
-        Op::Intrinsic { intrinsic, .. } => {
-            matches!(intrinsic, CopySign | MinNum | MaxNum | FMulAdd)
+        Op::Intrinsic { intrinsic, args } => {
+            intrinsic.row().may_be_unspecified
+                || intrinsic.shape() == TypeShape::Shift && !facts[args[1]].is_below(width(ty))
         }
-        _ => false,
+        Op::FNeg(_)
+        | Op::Cast { .. }
+        | Op::ICmp { .. }
+        | Op::FCmp { .. }
+        | Op::Select { .. }
+        | Op::Freeze(_)
+        | Op::ExtractValue { .. }
+        | Op::InsertValue { .. }
+        | Op::Alloca { .. }
+        | Op::GetElementPtr { .. }
+        | Op::Load { .. }
+        | Op::Store { .. }
+        | Op::AtomicRmw { .. }
+        | Op::CmpXchg { .. }
+        | Op::Fence(_)
+        | Op::Call { .. } => false,
     }
 }
 
@@ -119,9 +132,7 @@ fn keeps_variety(op: &Op) -> bool {
     match op {
         Op::Binary { op: BinaryOp::Add | BinaryOp::Sub | BinaryOp::Xor, lhs, rhs } => lhs != rhs,
         Op::Cast { op, .. } => matches!(op, CastOp::Trunc | CastOp::Bitcast),
-        Op::Intrinsic { intrinsic, .. } => {
-            matches!(intrinsic, Intrinsic::Bswap | Intrinsic::BitReverse)
-        }
+        Op::Intrinsic { intrinsic, .. } => intrinsic.row().permutes_bits,
         Op::Freeze(_) | Op::ExtractElement { .. } => true,
         _ => false,
     }

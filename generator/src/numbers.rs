@@ -43,7 +43,7 @@ pub fn width(ty: Type) -> u32 {
 pub fn float_bits(element: Scalar, number: f64) -> u128 {
     match element {
         Scalar::FLOAT => (number as f32).to_bits().into(),
-        _ => number.to_bits().into(),
+        Scalar::DOUBLE | Scalar::Int(_) | Scalar::Ptr(_) => number.to_bits().into(),
     }
 }
 

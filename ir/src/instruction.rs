@@ -209,8 +209,21 @@ impl Inst {
             | Op::Fence(_)
             | Op::Call { .. } => true,
             Op::Load { ordering, .. } => ordering.is_some() || self.flags.contains(Flags::VOLATILE),
-            Op::Intrinsic { intrinsic, .. } => intrinsic.has_effect(),
-            _ => false,
+            Op::Intrinsic { intrinsic, .. } => intrinsic.shape().has_effect(),
+            Op::Binary { .. }
+            | Op::FNeg(_)
+            | Op::Cast { .. }
+            | Op::ICmp { .. }
+            | Op::FCmp { .. }
+            | Op::Select { .. }
+            | Op::Freeze(_)
+            | Op::ExtractElement { .. }
+            | Op::InsertElement { .. }
+            | Op::ShuffleVector { .. }
+            | Op::ExtractValue { .. }
+            | Op::InsertValue { .. }
+            | Op::Alloca { .. }
+            | Op::GetElementPtr { .. } => false,
         }
     }
 }

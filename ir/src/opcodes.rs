@@ -41,50 +41,6 @@ keywords! { "lowercase":
         #[strum(serialize = "usub_cond")] USubCond,
         #[strum(serialize = "usub_sat")] USubSat,
     }
-
-    /// A built-in function, named without `llvm.` and without its type suffixes.
-    ///
-    /// Its operands are LLVM's, less the immediate ones, which are [`Flags`].
-    pub enum Intrinsic {
-        Bswap, BitReverse, Ctpop, Ctlz, Cttz, Fshl, Fshr, Abs,
-        SMin, SMax, UMin, UMax, SCmp, UCmp,
-        #[strum(serialize = "sadd.sat")] SAddSat,
-        #[strum(serialize = "uadd.sat")] UAddSat,
-        #[strum(serialize = "ssub.sat")] SSubSat,
-        #[strum(serialize = "usub.sat")] USubSat,
-        #[strum(serialize = "sshl.sat")] SShlSat,
-        #[strum(serialize = "ushl.sat")] UShlSat,
-        #[strum(serialize = "sadd.with.overflow")] SAddOverflow,
-        #[strum(serialize = "uadd.with.overflow")] UAddOverflow,
-        #[strum(serialize = "ssub.with.overflow")] SSubOverflow,
-        #[strum(serialize = "usub.with.overflow")] USubOverflow,
-        #[strum(serialize = "smul.with.overflow")] SMulOverflow,
-        #[strum(serialize = "umul.with.overflow")] UMulOverflow,
-        #[strum(serialize = "vector.reduce.add")] ReduceAdd,
-        #[strum(serialize = "vector.reduce.mul")] ReduceMul,
-        #[strum(serialize = "vector.reduce.and")] ReduceAnd,
-        #[strum(serialize = "vector.reduce.or")] ReduceOr,
-        #[strum(serialize = "vector.reduce.xor")] ReduceXor,
-        #[strum(serialize = "vector.reduce.smin")] ReduceSMin,
-        #[strum(serialize = "vector.reduce.smax")] ReduceSMax,
-        #[strum(serialize = "vector.reduce.umin")] ReduceUMin,
-        #[strum(serialize = "vector.reduce.umax")] ReduceUMax,
-        Fabs, Sqrt, CopySign, Floor, Ceil, Trunc, Rint, NearbyInt, Round, RoundEven,
-        MinNum, MaxNum, Minimum, Maximum, Fma, FMulAdd,
-        #[strum(serialize = "fptosi.sat")] FpToSiSat,
-        #[strum(serialize = "fptoui.sat")] FpToUiSat,
-        /// Operands: destination, source, length.
-        Memcpy,
-        Memmove,
-        /// Operands: destination, byte, length.
-        Memset,
-        StackSave, StackRestore, Trap, Assume, Expect,
-        /// Operand: the `alloca`.
-        #[strum(serialize = "lifetime.start")] LifetimeStart,
-        #[strum(serialize = "lifetime.end")] LifetimeEnd,
-        /// The number of the lane that runs an amdgcn kernel.
-        #[strum(serialize = "amdgcn.workitem.id.x")] LaneId,
-    }
 }
 
 keywords! { "snake_case":
@@ -103,33 +59,6 @@ impl BinaryOp {
 
     pub fn is_shift(self) -> bool {
         matches!(self, Self::Shl | Self::LShr | Self::AShr)
-    }
-}
-
-impl Intrinsic {
-    /// The flag that stands for the last operand in LLVM's text, an immediate `i1`.
-    pub(crate) fn immediate_flag(self) -> Option<Flags> {
-        match self {
-            Self::Ctlz | Self::Cttz | Self::Abs => Some(Flags::EDGE_IS_POISON),
-            Self::Memcpy | Self::Memmove | Self::Memset => Some(Flags::VOLATILE),
-            _ => None,
-        }
-    }
-
-    /// Whether a call does more than compute its result.
-    pub fn has_effect(self) -> bool {
-        matches!(
-            self,
-            Self::Memcpy
-                | Self::Memmove
-                | Self::Memset
-                | Self::StackSave
-                | Self::StackRestore
-                | Self::Trap
-                | Self::Assume
-                | Self::LifetimeStart
-                | Self::LifetimeEnd
-        )
     }
 }
 
@@ -159,6 +88,20 @@ bitflags::bitflags! {
 }
 
 impl Flags {
+    /// The flags under which some operands give poison.
+    pub const POISONING: Self = Self::NUW
+        .union(Self::NSW)
+        .union(Self::EXACT)
+        .union(Self::DISJOINT)
+        .union(Self::NNEG)
+        .union(Self::SAMESIGN)
+        .union(Self::INBOUNDS)
+        .union(Self::NUSW)
+        .union(Self::FAST_MATH)
+        .union(Self::EDGE_IS_POISON);
+
+    pub const FAST_MATH: Self = Self::NNAN.union(Self::NINF);
+
     /// The flags that follow a mnemonic, in the order that LLVM wants them.
     pub(crate) const KEYWORDS: [(Self, &str); 12] = [
         (Self::INBOUNDS, "inbounds"),

@@ -3,8 +3,8 @@
 
 use phidiff_ir::{
     BinaryOp, Body, Case, CastOp, Constant, Convention, Function, Global, Initializer, Inst,
-    IntPredicate, Intrinsic, Lane, Linkage, Op, Ordering, Param, RmwOp, Scalar, Target, Terminator,
-    Type, Value, ValueData,
+    IntPredicate, Lane, Linkage, Op, Ordering, Param, RmwOp, Scalar, Target, Terminator, Type,
+    Value, ValueData,
 };
 
 /// Compared field by field.
@@ -107,22 +107,21 @@ fn operation(body: &Body, op: &Op) -> u64 {
         Op::Call { callee, .. } => 8 + u64::from(body.as_function(*callee).is_none()),
         Op::AtomicRmw { op, .. } => 10 + u64::from(*op != RmwOp::Add),
         Op::CmpXchg { .. } => 12,
-        Op::Intrinsic { intrinsic, .. } => 12 + u64::from(foundation(*intrinsic).is_some()),
+        Op::Intrinsic { intrinsic, .. } => 12 + u64::from(intrinsic.row().builds_on.is_some()),
         Op::Cast { op: CastOp::ZExt, .. } => 4,
-        _ => 5,
-    }
-}
-
-/// The intrinsic whose lowering this one's usually builds on or shares.
-pub fn foundation(intrinsic: Intrinsic) -> Option<Intrinsic> {
-    use Intrinsic::*;
-    match intrinsic {
-        BitReverse => Some(Bswap),
-        Ctlz | Cttz => Some(Ctpop),
-        SAddOverflow | SSubOverflow | USubOverflow | SMulOverflow | UMulOverflow => {
-            Some(UAddOverflow)
-        }
-        _ => None,
+        Op::Binary { .. }
+        | Op::FNeg(_)
+        | Op::Cast { .. }
+        | Op::FCmp { .. }
+        | Op::Select { .. }
+        | Op::Freeze(_)
+        | Op::ExtractElement { .. }
+        | Op::InsertElement { .. }
+        | Op::ShuffleVector { .. }
+        | Op::ExtractValue { .. }
+        | Op::InsertValue { .. }
+        | Op::GetElementPtr { .. }
+        | Op::Fence(_) => 5,
     }
 }
 

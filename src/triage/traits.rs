@@ -208,7 +208,8 @@ pub fn suspect_features(used: FeatureSet, needed: &[Trait]) -> Vec<Feature> {
 }
 
 fn family(body: &Body, inst: &Inst) -> Option<Family> {
-    use Feature::*;
+    use CastOp::{FpExt, FpToSi, FpToUi, FpTrunc, SiToFp, UiToFp};
+    use {BinaryOp::*, Feature::*};
     let is_double_word = |value: Value| body.ty(value) == Type::I128;
     Some(Family::Feature(match &inst.op {
         // Most targets have no other way to make these atomic.
@@ -218,8 +219,8 @@ fn family(body: &Body, inst: &Inst) -> Option<Family> {
         {
             Cmpxchg
         }
-        Op::Binary { op: BinaryOp::Add | BinaryOp::Sub, .. } => return Some(Family::Additive),
-        Op::Binary { op: BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, .. } => {
+        Op::Binary { op: Add | Sub, .. } => return Some(Family::Additive),
+        Op::Binary { op: And | Or | Xor, .. } => {
             return Some(Family::Logic);
         }
         Op::ICmp { .. } => return Some(Family::Compare),
@@ -227,13 +228,15 @@ fn family(body: &Body, inst: &Inst) -> Option<Family> {
         Op::Cast { op: CastOp::ZExt, .. } => return Some(Family::ZeroExtend),
         Op::Cast { op: CastOp::SExt, .. } => return Some(Family::SignExtend),
         Op::ExtractValue { .. } | Op::InsertValue { .. } => return None,
-        Op::Binary { op: BinaryOp::Mul, .. } => Multiply,
-        Op::Binary { op, .. } if op.is_division() => Divide,
-        Op::Binary { op, .. } if op.is_shift() => Shifts,
-        Op::Binary { .. } | Op::FNeg(_) => FloatArithmetic,
+        Op::Binary { op: Mul, .. } => Multiply,
+        Op::Binary { op: UDiv | SDiv | URem | SRem, .. } => Divide,
+        Op::Binary { op: Shl | LShr | AShr, .. } => Shifts,
+        Op::Binary { op: FAdd | FSub | FMul | FDiv | FRem, .. } | Op::FNeg(_) => FloatArithmetic,
         Op::Cast { op: CastOp::PtrToInt | CastOp::IntToPtr, .. } => PointerCasts,
         Op::Cast { op: CastOp::Bitcast, .. } => Bitcast,
-        Op::Cast { .. } => FloatConversions,
+        Op::Cast { op: FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp, .. } => {
+            FloatConversions
+        }
         Op::FCmp { .. } => Fcmp,
         Op::Select { .. } => Select,
         Op::Freeze(_) => Freeze,

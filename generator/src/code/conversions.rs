@@ -3,9 +3,10 @@
 use std::cmp::Ordering;
 
 use phidiff_ir::CastOp::{self, *};
-use phidiff_ir::{Flags, Intrinsic, Op, Scalar, Type, Value};
+use phidiff_ir::{Flags, Op, Scalar, Type, TypeShape, Value};
 
 use super::WRAP_FLAGS;
+use super::intrinsics::intrinsics_of;
 use crate::builder::Builder;
 use crate::numbers::width;
 
@@ -22,7 +23,8 @@ impl Builder<'_> {
             return self.convert(source, to);
         }
         if from.is_float() && to.is_int() && self.choices.below(3) == 2 {
-            let intrinsic = self.choices.pick(&[Intrinsic::FpToSiSat, Intrinsic::FpToUiSat]);
+            let intrinsic =
+                self.choices.pick(&intrinsics_of(|shape| shape == TypeShape::FloatToInteger));
             if let Some(saturated) = self.intrinsic(intrinsic, to, &[source]) {
                 return Some(saturated);
             }

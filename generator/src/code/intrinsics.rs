@@ -1,33 +1,35 @@
 //! The intrinsics that compute a value.
 
-use phidiff_ir::Intrinsic::{self, *};
-use phidiff_ir::{CastOp, Feature, Flags, Op, PAIR_FLAG, PAIR_VALUE, Scalar, Type, Value};
+use phidiff_ir::TypeShape::{self, *};
+use phidiff_ir::{
+    CastOp, Feature, Flags, Intrinsic, Op, PAIR_FLAG, PAIR_VALUE, Scalar, Type, Value,
+};
 use smallvec::{SmallVec, smallvec};
+use strum::VariantArray;
 
 use crate::builder::Builder;
 use crate::facts::is_wide_int;
-use crate::numbers::width;
 
-const ON_INTEGERS: &[Intrinsic] = &[
-    Bswap, BitReverse, Ctpop, Ctlz, Cttz, Fshl, Fshr, Abs, SMin, SMax, UMin, UMax, SCmp, UCmp,
-    SAddSat, UAddSat, SSubSat, USubSat, SShlSat, UShlSat,
-];
-const REDUCTIONS: &[Intrinsic] = &[
-    ReduceAdd, ReduceMul, ReduceAnd, ReduceOr, ReduceXor, ReduceSMin, ReduceSMax, ReduceUMin,
-    ReduceUMax,
-];
-const ON_FLOATS: &[Intrinsic] = &[
-    Fabs, Sqrt, CopySign, Floor, Ceil, Trunc, Rint, NearbyInt, Round, RoundEven, MinNum, MaxNum,
-    Minimum, Maximum, Fma, FMulAdd,
-];
-const WITH_OVERFLOW: &[Intrinsic] =
-    &[SAddOverflow, UAddOverflow, SSubOverflow, USubOverflow, SMulOverflow, UMulOverflow];
+/// The intrinsics of the shapes that `fits` accepts, in the order of their table.
+pub(super) fn intrinsics_of(fits: impl Fn(TypeShape) -> bool) -> SmallVec<[Intrinsic; 64]> {
+    Intrinsic::VARIANTS.iter().copied().filter(|intrinsic| fits(intrinsic.shape())).collect()
+}
+
+/// Whether each lane of the result is an integer made from the same lane of integer operands.
+fn is_on_integer_lanes(shape: TypeShape) -> bool {
+    match shape {
+        Integers(_) | BytePairs | Shift | FunnelShift | ThreeWay => true,
+        // Other steps write these.
+        Overflow | Reduction | Hint | Floats(_) | FloatToInteger | MemoryCopy | MemoryFill
+        | SaveStack | RestoreStack | Lifetime | Effect(_) | Query(_) => false,
+    }
+}
 
 impl Builder<'_> {
-    /// One of `options` whose family is on.
-    fn choose_intrinsic(&mut self, options: &[Intrinsic]) -> Option<Intrinsic> {
-        let allowed = options.iter().copied().filter(|option| self.theme.has(option.feature()));
-        let allowed: SmallVec<[Intrinsic; 32]> = allowed.collect();
+    /// An intrinsic whose shape `fits` and whose family is on.
+    fn choose_intrinsic(&mut self, fits: impl Fn(TypeShape) -> bool) -> Option<Intrinsic> {
+        let mut allowed = intrinsics_of(fits);
+        allowed.retain(|option| self.theme.has(option.feature()));
         (!allowed.is_empty()).then(|| self.choices.pick(&allowed))
     }
 
@@ -38,59 +40,64 @@ impl Builder<'_> {
         let source = self.source(fits)?;
         let mut ty = self.ty(source);
         if ty.is_vector() && has_reductions && (!has_vectors || self.choices.below(3) == 2) {
-            let reduction = self.choices.pick(REDUCTIONS);
+            let reduction = self.choose_intrinsic(|shape| shape == Reduction)?;
             return self.intrinsic(reduction, ty.element().into(), &[source]);
         }
-        let intrinsic = self.choose_intrinsic(ON_INTEGERS)?;
+        let intrinsic = self.choose_intrinsic(is_on_integer_lanes)?;
         let mut flags = Flags::empty();
-        let args = match intrinsic {
-            Bswap if !width(ty).is_multiple_of(16) => return None,
-            Bswap | BitReverse | Ctpop => smallvec![source],
-            Ctlz | Cttz | Abs => {
-                flags = self.choices.pick(&[flags, flags, Flags::EDGE_IS_POISON]);
-                smallvec![source]
-            }
-            Fshl | Fshr => {
-                let low = if self.choices.flip() { source } else { self.partner(source) };
-                let amount =
-                    if self.choices.flip() { self.shift_amount(ty) } else { self.operand(ty) };
-                smallvec![source, low, amount]
-            }
-            SShlSat | UShlSat => smallvec![source, self.shift_amount(ty)],
-            _ => self.two_operands(source),
-        };
-        if matches!(intrinsic, SCmp | UCmp) {
+        if intrinsic.row().has_edge_flag() {
+            flags = self.choices.pick(&[flags, flags, Flags::EDGE_IS_POISON]);
+        }
+        let args = self.intrinsic_operands(intrinsic.shape(), source)?;
+        if intrinsic.shape() == ThreeWay {
             let result = ty.with_element(self.some_type().element());
             ty = [result, ty].into_iter().find(|ty| is_wide_int(*ty) && self.theme.allows(*ty))?;
         }
         self.emit_with(ty, Op::Intrinsic { intrinsic, args }, flags)
     }
 
-    fn two_operands(&mut self, source: Value) -> SmallVec<[Value; 4]> {
-        let partner = self.partner(source);
-        let (lhs, rhs) = self.ordered(source, partner);
-        smallvec![lhs, rhs]
+    pub(super) fn float_intrinsic(&mut self) -> Option<Value> {
+        let intrinsic = self.choose_intrinsic(|shape| matches!(shape, Floats(_)))?;
+        let source = self.source(Type::is_float)?;
+        let args = self.intrinsic_operands(intrinsic.shape(), source)?;
+        self.intrinsic(intrinsic, self.ty(source), &args)
     }
 
-    pub(super) fn float_intrinsic(&mut self) -> Option<Value> {
-        let intrinsic = self.choose_intrinsic(ON_FLOATS)?;
-        let source = self.source(Type::is_float)?;
+    /// The operands of a lane-wise intrinsic, `source` among them.
+    fn intrinsic_operands(
+        &mut self,
+        shape: TypeShape,
+        source: Value,
+    ) -> Option<SmallVec<[Value; 4]>> {
         let ty = self.ty(source);
-        let mut args = match intrinsic {
-            CopySign | MinNum | MaxNum | Minimum | Maximum | Fma | FMulAdd => {
-                self.two_operands(source)
+        Some(match shape {
+            Integers(count) | Floats(count) => self.alike_operands(source, count),
+            BytePairs => shape.accepts(&[ty], Some(ty)).then(|| smallvec![source])?,
+            ThreeWay => self.alike_operands(source, 2),
+            Shift => smallvec![source, self.shift_amount(ty)],
+            FunnelShift => {
+                let low = if self.choices.flip() { source } else { self.partner(source) };
+                let amount =
+                    if self.choices.flip() { self.shift_amount(ty) } else { self.operand(ty) };
+                smallvec![source, low, amount]
             }
-            _ => smallvec![source],
-        };
-        if matches!(intrinsic, Fma | FMulAdd) {
-            args.push(self.partner(source));
+            Overflow | Reduction | Hint | FloatToInteger | MemoryCopy | MemoryFill | SaveStack
+            | RestoreStack | Lifetime | Effect(_) | Query(_) => return None,
+        })
+    }
+
+    fn alike_operands(&mut self, source: Value, count: usize) -> SmallVec<[Value; 4]> {
+        if count == 1 {
+            return smallvec![source];
         }
-        self.intrinsic(intrinsic, ty, &args)
+        let partner = self.partner(source);
+        let (lhs, rhs) = self.ordered(source, partner);
+        [lhs, rhs].into_iter().chain((2..count).map(|_| self.partner(source))).collect()
     }
 
     /// The pair that an overflow intrinsic gives for `source` and `partner`.
     pub fn overflow(&mut self, source: Value, partner: Value) -> Option<Value> {
-        let intrinsic = self.choose_intrinsic(WITH_OVERFLOW)?;
+        let intrinsic = self.choose_intrinsic(|shape| shape == Overflow)?;
         let (lhs, rhs) = self.ordered(source, partner);
         self.intrinsic(intrinsic, self.ty(source).paired(), &[lhs, rhs])
     }

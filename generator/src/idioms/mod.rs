@@ -276,7 +276,7 @@ impl Builder<'_> {
             (Operation::Cast(op), &[value]) => self.cast(op, value, instance.cast_type(op, ty)?),
             (Operation::Intrinsic(Bswap), _) if !width(ty).is_multiple_of(16) => None,
             (Operation::Intrinsic(intrinsic), _) => {
-                let has_edge = matches!(intrinsic, Ctlz | Cttz | Abs) && self.choices.flip();
+                let has_edge = intrinsic.row().has_edge_flag() && self.choices.flip();
                 let flags = if has_edge { Flags::EDGE_IS_POISON } else { Flags::empty() };
                 self.emit_with(ty, Op::Intrinsic { intrinsic, args }, flags)
             }

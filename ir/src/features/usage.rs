@@ -5,7 +5,7 @@ use super::FeatureSet;
 use crate::{
     BinaryOp, Block, BlockId, Body, Case, CastOp, Cfg, Constant, Convention, Dominators, Flags,
     Function, Global, Initializer, Inst, Intrinsic, Lane, Module, Op, Ordering, Param, Phi, RmwOp,
-    Scalar, Signature, Terminator, Type, Value,
+    Scalar, Signature, Terminator, Type, TypeShape, Value,
 };
 
 fn when(condition: bool, feature: Feature) -> FeatureSet {
@@ -309,7 +309,7 @@ fn flag_features(op: &Op, flags: Flags) -> FeatureSet {
         (Flags::NNEG, Nneg),
         (Flags::SAMESIGN, Samesign),
         (Flags::INBOUNDS, Inbounds),
-        (Flags::NNAN | Flags::NINF, FastMath),
+        (Flags::FAST_MATH, FastMath),
         (Flags::VOLATILE, Volatile),
         (Flags::WEAK, WeakCmpxchg),
         (Flags::TAIL, TailCalls),
@@ -368,7 +368,8 @@ fn rmw_features(op: RmwOp) -> FeatureSet {
 
 fn intrinsic_features(intrinsic: Intrinsic, operand: Type, result: Type) -> FeatureSet {
     let family = intrinsic.feature();
-    let lane_wise = operand.is_vector() && !matches!(family, Fabs | Reductions);
+    let lane_wise =
+        operand.is_vector() && family != Fabs && intrinsic.shape() != TypeShape::Reduction;
     let own = match family {
         Ctpop | CountZeros => when(lane_bits(operand) < 32, NarrowBitCounts),
         SaturatingConversions => conversion_features(operand, result),
@@ -377,45 +378,4 @@ fn intrinsic_features(intrinsic: Intrinsic, operand: Type, result: Type) -> Feat
     own | when(lane_wise, VectorIntrinsics)
         | when(lane_bits(operand) == 1 && family != Assume, BoolArithmetic)
         | family
-}
-
-impl Intrinsic {
-    /// The feature that names this intrinsic's family.
-    pub fn feature(self) -> Feature {
-        use Intrinsic as I;
-        match self {
-            I::Bswap => Bswap,
-            I::BitReverse => Bitreverse,
-            I::Ctpop => Ctpop,
-            I::Ctlz | I::Cttz => CountZeros,
-            I::Fshl | I::Fshr => FunnelShifts,
-            I::Abs => Abs,
-            I::SMin | I::SMax | I::UMin | I::UMax => MinMax,
-            I::SCmp | I::UCmp => ThreeWayCompare,
-            I::SAddSat | I::UAddSat | I::SSubSat | I::USubSat => Saturating,
-            I::SShlSat | I::UShlSat => SaturatingShifts,
-            I::SAddOverflow | I::UAddOverflow | I::SSubOverflow | I::USubOverflow => AddOverflow,
-            I::SMulOverflow | I::UMulOverflow => MultiplyOverflow,
-            I::ReduceAdd | I::ReduceMul | I::ReduceAnd | I::ReduceOr | I::ReduceXor => Reductions,
-            I::ReduceSMin | I::ReduceSMax | I::ReduceUMin | I::ReduceUMax => Reductions,
-            I::Fabs => Fabs,
-            I::Sqrt => Sqrt,
-            I::CopySign => Copysign,
-            I::Floor | I::Ceil | I::Trunc | I::Rint | I::NearbyInt => Rounding,
-            I::Round => Round,
-            I::RoundEven => RoundEven,
-            I::MinNum | I::MaxNum => Minnum,
-            I::Minimum | I::Maximum => Minimum,
-            I::Fma | I::FMulAdd => Fma,
-            I::FpToSiSat | I::FpToUiSat => SaturatingConversions,
-            I::Memcpy => Memcpy,
-            I::Memmove => Memmove,
-            I::Memset => Memset,
-            I::StackSave | I::StackRestore => StackSave,
-            I::Trap => Trap,
-            I::Assume | I::Expect => Assume,
-            I::LifetimeStart | I::LifetimeEnd => Lifetimes,
-            I::LaneId => Kernels,
-        }
-    }
 }

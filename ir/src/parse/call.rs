@@ -10,7 +10,7 @@ use super::{
     lexer::{self, Kind},
     types::{Shape, Written},
 };
-use crate::{Flags, Intrinsic, Op, Param, Signature, Symbol, Type, Value};
+use crate::{Feature, Flags, Intrinsic, Op, Param, Signature, Symbol, Type, TypeShape, Value};
 
 /// Intrinsics that have no effect on a run, apart from `llvm.dbg.*`.
 const IDLE: &str = "donothing experimental.noalias.scope.decl sideeffect";
@@ -128,17 +128,18 @@ impl BodyParser<'_, '_> {
         args: &mut Arguments,
         start: usize,
     ) -> Parse<Flags> {
-        match (intrinsic, args.len()) {
-            (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, 2) => drop(args.remove(0)),
+        match (intrinsic.shape(), args.len()) {
+            (TypeShape::Lifetime, 2) => drop(args.remove(0)),
             // Up to LLVM 6 the alignment was an operand.
-            (Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset, 5) => {
+            (TypeShape::MemoryCopy | TypeShape::MemoryFill, 5) => {
                 self.parser.obsolete = true;
                 args.remove(3);
             }
-            (Intrinsic::Ctlz | Intrinsic::Cttz, 1) => return Ok(Flags::empty()),
+            // Up to LLVM 3.0 these had no flag.
+            (_, 1) if intrinsic.feature() == Feature::CountZeros => return Ok(Flags::empty()),
             _ => {}
         }
-        let Some(flag) = intrinsic.immediate_flag() else { return Ok(Flags::empty()) };
+        let Some(flag) = intrinsic.row().immediate_flag else { return Ok(Flags::empty()) };
         match args.pop().and_then(|last| self.body.as_constant(last)?.bits()) {
             Some(0) => Ok(Flags::empty()),
             Some(1) => Ok(flag),

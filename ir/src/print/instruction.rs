@@ -86,7 +86,19 @@ impl FunctionSyntax<'_> {
                 write!(f, "{}, <{} x i32> <{lanes}>", operands(), mask.len())
             }
             Op::Fence(ordering) => ordering.fmt(f),
-            _ => operands().fmt(f),
+            Op::FNeg(_)
+            | Op::Select { .. }
+            | Op::Freeze(_)
+            | Op::ExtractElement { .. }
+            | Op::InsertElement { .. } => operands().fmt(f),
+            Op::Alloca { .. }
+            | Op::GetElementPtr { .. }
+            | Op::Load { .. }
+            | Op::Store { .. }
+            | Op::AtomicRmw { .. }
+            | Op::CmpXchg { .. }
+            | Op::Call { .. }
+            | Op::Intrinsic { .. } => unreachable!("`{mnemonic}` has a writer of its own"),
         }
     }
 

@@ -6,10 +6,7 @@ use super::{
     function::FunctionSyntax,
     syntax::{Syntax, list},
 };
-use crate::{Body, Flags, Inst, Intrinsic, Op, Scalar, Type, Value};
-
-/// The first version in which `stacksave` and `stackrestore` name their pointer's type.
-const MANGLED_STACK_LLVM: u32 = 18;
+use crate::{Body, Flags, Inst, Intrinsic, Op, Scalar, Type, TypeShape, Value};
 
 #[derive(Clone, Copy)]
 enum Argument {
@@ -24,8 +21,8 @@ fn arguments(
     args: &[Value],
     flags: Flags,
 ) -> impl Iterator<Item = Argument> + Clone {
-    let is_marker = matches!(intrinsic, Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd);
-    let last = intrinsic.immediate_flag().map(|flag| Argument::Flag(flags.contains(flag)));
+    let is_marker = intrinsic.shape() == TypeShape::Lifetime;
+    let last = intrinsic.row().immediate_flag.map(|flag| Argument::Flag(flags.contains(flag)));
     let operands = args.iter().copied().map(Argument::Operand);
     is_marker.then_some(Argument::WholeObject).into_iter().chain(operands).chain(last)
 }
@@ -69,20 +66,12 @@ fn head(
     intrinsic: Intrinsic,
     args: &[Value],
 ) -> impl Display {
-    use Intrinsic::*;
     let result = inst.result.map(|result| body.ty(result));
-    let [first, second, third] = [0, 1, 2].map(|index| args.get(index).map(|arg| body.ty(*arg)));
-    let overloaded = match intrinsic {
-        Trap | Assume | LaneId => [None; 3],
-        StackSave | StackRestore if syntax.llvm < MANGLED_STACK_LLVM => [None; 3],
-        StackSave | SCmp | UCmp | FpToSiSat | FpToUiSat => [result, first, None],
-        Memcpy | Memmove => [first, second, third],
-        Memset => [first, third, None],
-        _ => [first, None, None],
-    };
+    let operands = [0, 1, 2].map(|index| args.get(index).map(|arg| body.ty(*arg)));
+    let mangled = intrinsic.shape().mangled_types(syntax.llvm, operands, result);
     from_fn(move |f| {
         write!(f, "{} @llvm.{intrinsic}", syntax.result_type(result))?;
-        overloaded.into_iter().flatten().try_for_each(|ty| write_suffix(f, syntax, ty))
+        mangled.clone().try_for_each(|ty| write_suffix(f, syntax, ty))
     })
 }
 

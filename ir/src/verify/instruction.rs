@@ -1,7 +1,7 @@
 //! The operands, result and flags that each instruction takes.
 
 use super::{
-    Check, intrinsic, require,
+    Check, require,
     types::{self, same, same_result},
 };
 use crate::{Align, BinaryOp, Body, CastOp, Flags, Inst, Op, Ordering, RmwOp, Scalar, Type, Value};
@@ -18,8 +18,8 @@ pub(super) fn check(body: &Body, inst: &Inst) -> Check {
 fn allowed_flags(op: &Op, result: Option<Type>) -> Flags {
     use BinaryOp::*;
     const WRAP: Flags = Flags::NUW.union(Flags::NSW);
-    let fast_math = Flags::NNAN | Flags::NINF;
-    let if_float = if result.is_some_and(Type::is_float) { fast_math } else { Flags::empty() };
+    let if_float =
+        if result.is_some_and(Type::is_float) { Flags::FAST_MATH } else { Flags::empty() };
     match op {
         Op::Binary { op: Add | Sub | Mul | Shl, .. } | Op::Cast { op: CastOp::Trunc, .. } => WRAP,
         Op::Binary { op: UDiv | SDiv | LShr | AShr, .. } => Flags::EXACT,
@@ -27,15 +27,23 @@ fn allowed_flags(op: &Op, result: Option<Type>) -> Flags {
         Op::Binary { .. } | Op::FNeg(_) | Op::Select { .. } => if_float,
         Op::Cast { op: CastOp::ZExt | CastOp::UiToFp, .. } => Flags::NNEG,
         Op::ICmp { .. } => Flags::SAMESIGN,
-        Op::FCmp { .. } => fast_math,
+        Op::FCmp { .. } => Flags::FAST_MATH,
         Op::GetElementPtr { .. } => Flags::INBOUNDS | Flags::NUSW | Flags::NUW,
         Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } => Flags::VOLATILE,
         Op::CmpXchg { .. } => Flags::VOLATILE | Flags::WEAK,
         Op::Call { .. } => Flags::TAIL,
         Op::Intrinsic { intrinsic, .. } => {
-            Flags::TAIL | if_float | intrinsic.immediate_flag().unwrap_or_default()
+            Flags::TAIL | if_float | intrinsic.row().immediate_flag.unwrap_or_default()
         }
-        _ => Flags::empty(),
+        Op::Cast { .. }
+        | Op::Freeze(_)
+        | Op::ExtractElement { .. }
+        | Op::InsertElement { .. }
+        | Op::ShuffleVector { .. }
+        | Op::ExtractValue { .. }
+        | Op::InsertValue { .. }
+        | Op::Alloca { .. }
+        | Op::Fence(_) => Flags::empty(),
     }
 }
 
@@ -101,9 +109,15 @@ fn result_type(body: &Body, op: &Op, stated: Option<Type>) -> Check<Option<Type>
         }
         Op::Intrinsic { intrinsic, args } => {
             let args: smallvec::SmallVec<[Type; 4]> = args.iter().map(ty).collect();
-            return intrinsic::check(*intrinsic, &args, stated).map(|()| stated);
+            let suits = intrinsic.shape().accepts(&args, stated);
+            require!(suits, "these types do not suit `llvm.{intrinsic}`");
+            return Ok(stated);
         }
-        _ => return access(body, op, stated),
+        Op::Load { .. }
+        | Op::Store { .. }
+        | Op::AtomicRmw { .. }
+        | Op::CmpXchg { .. }
+        | Op::Fence(_) => return access(body, op, stated),
     };
     Ok(Some(result))
 }
@@ -192,7 +206,7 @@ fn access(body: &Body, op: &Op, stated: Option<Type>) -> Check<Option<Type>> {
             atomic_cell(ty(ptr), ty(new)).map(|()| Some(ty(new).paired()))
         }
         Op::Fence(ordering) => order(ordering, &[Unordered, Monotonic]).map(|()| None),
-        _ => Ok(stated),
+        _ => unreachable!("`{}` is no access", op.mnemonic()),
     }
 }
 

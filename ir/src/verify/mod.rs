@@ -11,7 +11,6 @@
 //! - The cases of a switch are distinct.
 
 mod instruction;
-mod intrinsic;
 mod types;
 
 use cranelift_entity::SecondaryMap;

@@ -3,7 +3,7 @@
 //! The bound is in machine blocks. It must hold for every correct translation, so each step of the
 //! interpreter is charged as the module's dearest instruction, lowered in the clumsiest way known.
 
-use phidiff_ir::{Body, CastOp, Inst, Intrinsic, Module, Op, Terminator};
+use phidiff_ir::{Body, CastOp, Inst, Module, Op, Terminator};
 
 use crate::Run;
 
@@ -42,9 +42,7 @@ impl Budget {
 fn instruction_blocks(body: &Body, inst: &Inst) -> u64 {
     let may_loop = match &inst.op {
         Op::Binary { op, .. } => op.is_division() || *op == phidiff_ir::BinaryOp::FRem,
-        Op::Intrinsic { intrinsic, .. } => {
-            matches!(intrinsic, Intrinsic::Ctlz | Intrinsic::Cttz | Intrinsic::Ctpop)
-        }
+        Op::Intrinsic { intrinsic, .. } => intrinsic.row().loops_over_bits,
         Op::Cast { op, .. } => matches!(op, CastOp::UiToFp | CastOp::SiToFp),
         _ => false,
     };

@@ -174,7 +174,7 @@ impl Retyping {
 fn convert(from: Scalar, to: Scalar, bits: u128) -> u128 {
     let real = match from {
         Scalar::FLOAT => f64::from(f32::from_bits(bits as u32)),
-        _ => f64::from_bits(bits as u64),
+        Scalar::DOUBLE | Scalar::Int(_) | Scalar::Ptr(_) => f64::from_bits(bits as u64),
     };
     let number = match (from, to) {
         (Scalar::I1, _) => bits as i128,

@@ -10,7 +10,6 @@ use phidiff_oracle::{Site, harness_can_pass};
 use rustc_hash::FxHashMap;
 
 use crate::reduce::Survey;
-use crate::reduce::cost::foundation;
 use crate::reduce::draft::{Draft, Edit, edit};
 use crate::reduce::tidy::Leftovers;
 
@@ -216,8 +215,9 @@ fn plainer_operations(body: &Body, inst: &Inst) -> Vec<Op> {
             plainer.push(Op::AtomicRmw { op: RmwOp::Add, ptr, value, ordering });
         }
         Op::Intrinsic { intrinsic, args } => {
-            plainer
-                .extend(foundation(intrinsic).map(|intrinsic| Op::Intrinsic { intrinsic, args }));
+            plainer.extend(
+                intrinsic.row().builds_on.map(|intrinsic| Op::Intrinsic { intrinsic, args }),
+            );
         }
         Op::ExtractValue { aggregate, field: PAIR_VALUE } => {
             let source = body.insts().find(|inst| inst.result == Some(aggregate));

@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
-use phidiff_ir::{BinaryOp, Feature, Intrinsic, Target, Type, Value};
+use phidiff_ir::{BinaryOp, Feature, Intrinsic, Target, Type, TypeShape, Value};
 
 use super::{Made, Translator, Unsupported, clif_type};
 
@@ -14,7 +14,7 @@ impl Translator<'_> {
         if rotates {
             args[1] = args[0];
         }
-        if intrinsic.feature() == Feature::Reductions {
+        if intrinsic.shape() == TypeShape::Reduction {
             return Ok(self.reduce(intrinsic, from, args[0]));
         }
         if ty.is_vector() && !takes_vectors(intrinsic, clif_type(from)) {
@@ -97,7 +97,8 @@ impl Translator<'_> {
             Intrinsic::SMin => IntCC::SignedLessThan,
             Intrinsic::SMax => IntCC::SignedGreaterThan,
             Intrinsic::UMin => IntCC::UnsignedLessThan,
-            _ => IntCC::UnsignedGreaterThan,
+            Intrinsic::UMax => IntCC::UnsignedGreaterThan,
+            _ => unreachable!("llvm.{intrinsic} is no minimum or maximum"),
         };
         let prefers_a = self.ins().icmp(prefers_a, a, b);
         self.ins().select(prefers_a, a, b)
@@ -144,7 +145,8 @@ impl Translator<'_> {
             Intrinsic::ReduceSMin => self.apply(Intrinsic::SMin, lane, &[a, b]),
             Intrinsic::ReduceSMax => self.apply(Intrinsic::SMax, lane, &[a, b]),
             Intrinsic::ReduceUMin => self.apply(Intrinsic::UMin, lane, &[a, b]),
-            _ => self.apply(Intrinsic::UMax, lane, &[a, b]),
+            Intrinsic::ReduceUMax => self.apply(Intrinsic::UMax, lane, &[a, b]),
+            _ => unreachable!("the features rule out llvm.{intrinsic}"),
         };
         lanes.into_iter().reduce(combine).expect("a vector has lanes")
     }
@@ -187,7 +189,8 @@ impl Translator<'_> {
             Intrinsic::SSubOverflow => self.ins().ssub_overflow(a, b),
             Intrinsic::USubOverflow => self.ins().usub_overflow(a, b),
             Intrinsic::SMulOverflow => self.ins().smul_overflow(a, b),
-            _ => self.ins().umul_overflow(a, b),
+            Intrinsic::UMulOverflow => self.ins().umul_overflow(a, b),
+            _ => unreachable!("the features rule out llvm.{intrinsic}"),
         }
     }
 }

@@ -20,7 +20,10 @@ pub fn cast(op: CastOp, flags: Flags, from: u32, to: u32, lane: LaneValue) -> La
             Some(bits) => from_integer(op == CastOp::SiToFp, from, to, bits),
             None => integer::unknown(flags, &[lane]),
         },
-        _ => resize(op == CastOp::SExt, flags, from, to, lane),
+        CastOp::SExt => resize(true, flags, from, to, lane),
+        CastOp::Trunc | CastOp::ZExt | CastOp::PtrToInt | CastOp::IntToPtr | CastOp::Bitcast => {
+            resize(false, flags, from, to, lane)
+        }
     }
 }
 

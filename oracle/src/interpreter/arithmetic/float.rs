@@ -3,7 +3,7 @@
 //! `float` arithmetic is done in `f64` and rounded again. For the basic operations that is exact,
 //! because 53 bits are more than twice 24 plus two; only `fma` needs `f32` itself.
 
-use phidiff_ir::{BinaryOp, Flags, FloatPredicate, Intrinsic};
+use phidiff_ir::{BinaryOp, Flags, FloatPredicate};
 
 use super::integer::sign_bit;
 use crate::reference::LaneValue::{self, Arbitrary, Known, SomeNan};
@@ -46,12 +46,16 @@ fn with_numbers<const N: usize>(
 #[inline]
 pub fn binary(op: BinaryOp, width: u32, a: LaneValue, b: LaneValue) -> LaneValue {
     with_numbers(width, [a, b], |[a, b]| {
+        use BinaryOp::*;
         let exact = match op {
-            BinaryOp::FAdd => a + b,
-            BinaryOp::FSub => a - b,
-            BinaryOp::FMul => a * b,
-            BinaryOp::FDiv => a / b,
-            _ => a % b,
+            FAdd => a + b,
+            FSub => a - b,
+            FMul => a * b,
+            FDiv => a / b,
+            FRem => a % b,
+            Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | And | Or | Xor => {
+                unreachable!("`{op}` is an operation on integers")
+            }
         };
         write(width, exact)
     })
@@ -86,41 +90,37 @@ pub fn compare(predicate: FloatPredicate, width: u32, a: LaneValue, b: LaneValue
     })
 }
 
-/// An intrinsic whose operands and result are all floating. It ignores the operands that it lacks.
-pub fn intrinsic(intrinsic: Intrinsic, width: u32, [a, b, c]: [LaneValue; 3]) -> LaneValue {
-    let unary = |exact: fn(f64) -> f64| with_numbers(width, [a], |[a]| write(width, exact(a)));
-    match intrinsic {
-        Intrinsic::Fabs => with_sign(width, a, |_| false),
-        Intrinsic::CopySign => match b {
-            Known(sign) => with_sign(width, a, |_| sign & sign_bit(width) != 0),
-            _ => LaneValue::unknown_from(&[a, b]),
-        },
-        Intrinsic::Sqrt => unary(f64::sqrt),
-        Intrinsic::Floor => unary(f64::floor),
-        Intrinsic::Ceil => unary(f64::ceil),
-        Intrinsic::Trunc => unary(f64::trunc),
-        Intrinsic::Round => unary(f64::round),
-        Intrinsic::MinNum | Intrinsic::MaxNum => {
-            pick_number(intrinsic == Intrinsic::MinNum, width, a, b)
-        }
-        Intrinsic::Minimum | Intrinsic::Maximum => with_numbers(width, [a, b], |[x, y]| {
-            let takes_first = x.total_cmp(&y).is_lt() == (intrinsic == Intrinsic::Minimum);
-            match takes_first {
-                _ if x.is_nan() || y.is_nan() => SomeNan,
-                true => a,
-                false => b,
-            }
-        }),
-        Intrinsic::Fma => fused(width, [a, b, c]),
-        Intrinsic::FMulAdd => {
-            let unfused = binary(BinaryOp::FAdd, width, binary(BinaryOp::FMul, width, a, b), c);
-            if unfused == fused(width, [a, b, c]) { unfused } else { Arbitrary }
-        }
-        _ => unary(f64::round_ties_even),
+pub fn unary(width: u32, lane: LaneValue, exact: fn(f64) -> f64) -> LaneValue {
+    with_numbers(width, [lane], |[number]| write(width, exact(number)))
+}
+
+pub fn absolute(width: u32, lane: LaneValue) -> LaneValue {
+    with_sign(width, lane, |_| false)
+}
+
+pub fn copy_sign(width: u32, [a, b]: [LaneValue; 2]) -> LaneValue {
+    match b {
+        Known(sign) => with_sign(width, a, |_| sign & sign_bit(width) != 0),
+        _ => LaneValue::unknown_from(&[a, b]),
     }
 }
 
-fn fused(width: u32, operands: [LaneValue; 3]) -> LaneValue {
+/// `minimum` or `maximum`.
+pub fn pick_or_nan(is_min: bool, width: u32, [a, b]: [LaneValue; 2]) -> LaneValue {
+    with_numbers(width, [a, b], |[x, y]| match x.total_cmp(&y).is_lt() == is_min {
+        _ if x.is_nan() || y.is_nan() => SomeNan,
+        true => a,
+        false => b,
+    })
+}
+
+/// `fmuladd`, which is known where it makes no difference whether the product is rounded.
+pub fn fused_or_not(width: u32, [a, b, c]: [LaneValue; 3]) -> LaneValue {
+    let unfused = binary(BinaryOp::FAdd, width, binary(BinaryOp::FMul, width, a, b), c);
+    if unfused == fused(width, [a, b, c]) { unfused } else { Arbitrary }
+}
+
+pub fn fused(width: u32, operands: [LaneValue; 3]) -> LaneValue {
     with_numbers(width, operands, |[a, b, c]| match width {
         32 => write(width, (a as f32).mul_add(b as f32, c as f32).into()),
         _ => write(width, a.mul_add(b, c)),
@@ -129,7 +129,7 @@ fn fused(width: u32, operands: [LaneValue; 3]) -> LaneValue {
 
 /// `minnum` or `maxnum`. LLVM's versions and targets disagree about signalling NaNs, which some
 /// NaN may be, and about zeros of unlike sign.
-fn pick_number(is_min: bool, width: u32, a: LaneValue, b: LaneValue) -> LaneValue {
+pub fn pick_number(is_min: bool, width: u32, [a, b]: [LaneValue; 2]) -> LaneValue {
     let quiet_bit = if width == 32 { 1 << 22 } else { 1 << 51 };
     let is_quiet = |lane| matches!(lane, Known(bits) if bits & quiet_bit != 0);
     with_numbers(width, [a, b], |[x, y]| match (x.is_nan(), y.is_nan()) {

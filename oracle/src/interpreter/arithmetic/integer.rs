@@ -6,9 +6,6 @@ use super::pointer;
 use crate::reference::LaneValue::{self, Arbitrary, Known, Poison};
 use crate::reference::{Reason, mask, signed};
 
-/// The flags under which some operands give poison.
-pub const POISON_FLAGS: Flags = Flags::VOLATILE.union(Flags::WEAK).union(Flags::TAIL).complement();
-
 pub fn fits_signed(number: i128, width: u32) -> bool {
     signed(number as u128, width) == number
 }
@@ -24,7 +21,7 @@ pub fn poison_if(poisoned: bool, bits: u128) -> LaneValue {
 
 /// The result of an operation on an unknown operand, which may be one that `flags` rule out.
 pub fn unknown(flags: Flags, operands: &[LaneValue]) -> LaneValue {
-    if flags.intersects(POISON_FLAGS) { Poison } else { LaneValue::unknown_from(operands) }
+    if flags.intersects(Flags::POISONING) { Poison } else { LaneValue::unknown_from(operands) }
 }
 
 /// Whether `add`, `sub` or `mul` wraps when its operands are read as unsigned.
@@ -32,7 +29,8 @@ pub fn wraps_unsigned(op: BinaryOp, width: u32, a: u128, b: u128) -> bool {
     let exact = match op {
         BinaryOp::Add => a.checked_add(b),
         BinaryOp::Sub => a.checked_sub(b),
-        _ => a.checked_mul(b),
+        BinaryOp::Mul => a.checked_mul(b),
+        _ => unreachable!("`{op}` does not wrap"),
     };
     exact.is_none_or(|exact| exact > mask(width))
 }
@@ -43,7 +41,8 @@ pub fn wraps_signed(op: BinaryOp, width: u32, a: u128, b: u128) -> bool {
     let exact = match op {
         BinaryOp::Add => a.checked_add(b),
         BinaryOp::Sub => a.checked_sub(b),
-        _ => a.checked_mul(b),
+        BinaryOp::Mul => a.checked_mul(b),
+        _ => unreachable!("`{op}` does not wrap"),
     };
     exact.is_none_or(|exact| !fits_signed(exact, width))
 }
@@ -66,8 +65,18 @@ pub fn known_binary(op: BinaryOp, flags: Flags, width: u32, a: u128, b: u128) ->
         BinaryOp::And => return Known(a & b),
         BinaryOp::Or => return poison_if(flags.contains(Flags::DISJOINT) && a & b != 0, a | b),
         BinaryOp::Xor => return Known(a ^ b),
-        _ if b >= width.into() => return Poison,
-        _ => return shift(op, flags, width, a, b as u32),
+        BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr => {
+            return if b < width.into() { shift(op, flags, width, a, b as u32) } else { Poison };
+        }
+        BinaryOp::UDiv
+        | BinaryOp::SDiv
+        | BinaryOp::URem
+        | BinaryOp::SRem
+        | BinaryOp::FAdd
+        | BinaryOp::FSub
+        | BinaryOp::FMul
+        | BinaryOp::FDiv
+        | BinaryOp::FRem => unreachable!("`{op}` is computed elsewhere"),
     };
     let poisoned = flags.contains(Flags::NUW) && wraps_unsigned(op, width, a, b)
         || flags.contains(Flags::NSW) && wraps_signed(op, width, a, b);

@@ -5,7 +5,8 @@ use fastrand::Rng;
 use phidiff_ir::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, Intrinsic, RmwOp};
 use strum::VariantArray;
 
-use super::{casts, float, integer, intrinsics};
+use super::intrinsics::{Lanes, Meaning, meaning};
+use super::{casts, float, integer};
 use crate::reference::LaneValue::{self, Arbitrary, Known, Poison, SomeNan};
 use crate::reference::mask;
 
@@ -37,7 +38,8 @@ fn binary(op: BinaryOp, flags: Flags, width: u32, a: LaneValue, b: LaneValue) ->
 }
 
 fn intrinsic(intrinsic: Intrinsic, width: u32, operands: [u128; 3]) -> LaneValue {
-    intrinsics::lanewise(intrinsic, NONE, width, operands.map(Known))
+    let Meaning::Lanewise(compute) = meaning(intrinsic) else { panic!("{intrinsic}") };
+    compute(Lanes { operands: operands.map(Known), width, result_width: width, flags: NONE })
 }
 
 macro_rules! agrees_with_native {
@@ -234,7 +236,7 @@ fn float_arithmetic_rounds_once() {
         {
             assert_eq!(float::binary(op, 32, x, y), lane(expected), "{op} {a} {b}");
         }
-        assert_eq!(float::intrinsic(Intrinsic::Sqrt, 32, [x; 3]), lane(a.sqrt()));
+        assert_eq!(intrinsic(Intrinsic::Sqrt, 32, [a.to_bits().into(); 3]), lane(a.sqrt()));
     });
 }
 

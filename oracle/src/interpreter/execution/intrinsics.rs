@@ -1,59 +1,58 @@
-//! Sends each intrinsic to its family.
+//! Applies the meaning of an intrinsic to registers and memory.
 
-use phidiff_ir::{Flags, Intrinsic};
+use phidiff_ir::Intrinsic;
 
 use super::Execution;
-use crate::interpreter::arithmetic::{casts, float, integer, intrinsics};
+use crate::interpreter::arithmetic::intrinsics::{Effect, Lanes, Meaning, meaning};
 use crate::interpreter::memory::Life;
 use crate::interpreter::program::Step;
-use crate::reference::{LaneValue, Reason};
+use crate::reference::LaneValue::{self, Known, Poison};
+use crate::reference::Reason;
 
 impl Execution<'_, '_> {
     pub(super) fn intrinsic(&mut self, step: &Step, intrinsic: Intrinsic) -> Result<(), Reason> {
-        use Intrinsic::*;
-        let (from, to) = (step.operands[0].width(), step.result.width());
-        match intrinsic {
-            Memcpy | Memmove | Memset => return self.block_operation(step, intrinsic),
-            StackSave => return self.save_stack(step),
-            StackRestore => return self.restore_stack(step),
-            LifetimeStart => return self.mark_lifetime(step, Life::Alive),
-            LifetimeEnd => return self.mark_lifetime(step, Life::Dormant),
-            Assume if self.scalar(step.operands[0]) == LaneValue::Known(1) => {}
-            Assume => return Err(Reason::BrokenPromise),
-            Expect => self.lanewise(step, |[lane]| lane),
-            SCmp | UCmp => {
-                self.lanewise(step, |[a, b]| {
-                    intrinsics::three_way(intrinsic == SCmp, from, to, a, b)
-                });
+        let (width, result_width) = (step.operands[0].width(), step.result.width());
+        let lanes = |operands| Lanes { operands, width, result_width, flags: step.flags };
+        let lanes_at = |registers: &[LaneValue], index| {
+            lanes(
+                step.operands.map(|it| it.lanes().nth(index).map_or(Known(0), |at| registers[at])),
+            )
+        };
+        let registers = self.state.registers.as_mut_slice();
+        match meaning(intrinsic) {
+            Meaning::Lanewise(compute) => {
+                for (index, result) in step.result.lanes().enumerate() {
+                    registers[result] = compute(lanes_at(registers, index));
+                }
             }
-            FpToSiSat | FpToUiSat => self.lanewise(step, |[lane]| {
-                casts::to_integer_saturating(intrinsic == FpToSiSat, from, to, lane)
-            }),
-            ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor | ReduceSMin | ReduceSMax
-            | ReduceUMin | ReduceUMax => {
-                let lanes = &self.state.registers[step.operands[0].lanes()];
-                self.set_scalar(step.result, intrinsics::reduce(intrinsic, from, lanes));
+            Meaning::Overflow { op, is_signed } => {
+                let count = step.operands[0].lanes().len();
+                for (index, result) in step.result.lanes().take(count).enumerate() {
+                    let lanes = lanes_at(registers, index);
+                    registers[result] = lanes.binary(op);
+                    registers[result + count] = lanes.overflows(op, is_signed);
+                }
             }
-            _ => self.arithmetic_intrinsic(step, intrinsic),
+            Meaning::Reduction(combine) => {
+                let vector = registers[step.operands[0].lanes()].iter().copied();
+                let result = vector.reduce(|a, b| combine(lanes([a, b, Known(0)])));
+                self.set_scalar(step.result, result.unwrap_or(Poison));
+            }
+            Meaning::Effect(effect) => return self.effect(step, intrinsic, effect),
         }
         Ok(())
     }
 
-    fn arithmetic_intrinsic(&mut self, step: &Step, intrinsic: Intrinsic) {
-        let registers = self.state.registers.as_mut_slice();
-        let (width, lanes) = (step.result.width(), step.operands[0].lanes().len());
-        for (index, result) in step.result.lanes().take(lanes).enumerate() {
-            let operands @ [a, b, _] = step.operands.map(|operand| {
-                operand.lanes().nth(index).map_or(LaneValue::Known(0), |lane| registers[lane])
-            });
-            registers[result] = match intrinsics::overflow_operation(intrinsic) {
-                Some((op, is_signed)) => {
-                    registers[result + lanes] = intrinsics::overflows(op, is_signed, width, a, b);
-                    integer::binary(op, Flags::empty(), width, a, b)
-                }
-                None if step.result.format.is_float => float::intrinsic(intrinsic, width, operands),
-                None => intrinsics::lanewise(intrinsic, step.flags, width, operands),
-            };
+    fn effect(&mut self, step: &Step, intrinsic: Intrinsic, effect: Effect) -> Result<(), Reason> {
+        match effect {
+            Effect::BlockOperation => self.block_operation(step, intrinsic),
+            Effect::SaveStack => self.save_stack(step),
+            Effect::RestoreStack => self.restore_stack(step),
+            Effect::StartLifetime => self.mark_lifetime(step, Life::Alive),
+            Effect::EndLifetime => self.mark_lifetime(step, Life::Dormant),
+            Effect::Assume if self.scalar(step.operands[0]) == Known(1) => Ok(()),
+            Effect::Assume => Err(Reason::BrokenPromise),
+            Effect::NeverRun => unreachable!("`llvm.{intrinsic}` does not reach the interpreter"),
         }
     }
 }

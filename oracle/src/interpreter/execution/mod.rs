@@ -191,7 +191,13 @@ impl<'a, 'watch> Execution<'a, 'watch> {
             Action::CmpXchg => self.compare_exchange(step)?,
             Action::Fence(ordering) => self.fence(ordering),
             Action::Intrinsic(intrinsic) => self.intrinsic(step, intrinsic)?,
-            _ => return Err(Reason::Unreachable),
+            Action::Unreachable => return Err(Reason::Unreachable),
+            Action::Jump { .. }
+            | Action::Branch { .. }
+            | Action::Switch { .. }
+            | Action::Call { .. }
+            | Action::Return
+            | Action::Trap => unreachable!("the loop handles control flow"),
         }
         Ok(())
     }
@@ -199,7 +205,7 @@ impl<'a, 'watch> Execution<'a, 'watch> {
     /// What follows any instruction once its result is in place.
     #[inline]
     fn complete(&mut self, step: &Step) {
-        if step.flags.intersects(Flags::NNAN | Flags::NINF) {
+        if step.flags.intersects(Flags::FAST_MATH) {
             self.apply_fast_math(step);
         }
         if let (Some(watch), Some(value)) = (&mut self.watch, step.value) {
