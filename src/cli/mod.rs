@@ -74,7 +74,7 @@ fn dispatch(command: &Command, briefing: Option<Briefing>, open: OpenTester) -> 
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "phidiff", &mut script);
-            report::print(script)?;
+            report::print_verbatim(script)?;
             Ok(Status::Clean)
         }
         Command::Probe => {

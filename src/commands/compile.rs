@@ -35,7 +35,7 @@ pub fn run(args: &Compile) -> Result<Status> {
         report::note(&phidiff_compiler::print_after(module, &options, *pass).map_err(locate)?);
     }
     let bytes = match args.emit {
-        Emit::Asm => phidiff_compiler::assembly(module, &options).map_err(locate)?.into_bytes(),
+        Emit::Asm => report::inert(&phidiff_compiler::assembly(module, &options).map_err(locate)?).into_bytes(),
         Emit::Obj => phidiff_compiler::compile(module, &options).map_err(locate)?.to_elf(),
     };
     match args.output.as_deref().filter(|path| *path != "-") {
@@ -43,7 +43,7 @@ pub fn run(args: &Compile) -> Result<Status> {
         None => {
             let garbles = matches!(args.emit, Emit::Obj) && std::io::stdout().is_terminal();
             ensure!(!garbles, "an object is not for the terminal: name a file with -o");
-            report::print(bytes)?;
+            report::print_verbatim(bytes)?;
         }
     }
     Ok(Status::Clean)

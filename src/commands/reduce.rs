@@ -55,7 +55,8 @@ fn shrink(
     }
     let finding = Finding::new(&rig.tester, &diagnosis, args.output.clone(), 0);
     let text = evidence::finding_text(&finding, &diagnosis.case, &args.output);
-    store::write_whole(&args.output, text.as_bytes())?;
+    // The output may be /dev/stdout.
+    store::write_whole(&args.output, report::inert(&text).as_bytes())?;
     if args.common.json {
         report::print_json(&finding.json())?;
     } else {

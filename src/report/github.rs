@@ -11,7 +11,7 @@ use crate::gate::Judgement;
 pub fn publish(judgement: &Judgement, verdict: &str, stdout_is_json: bool) -> Result<()> {
     if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
         for line in annotations(judgement) {
-            if stdout_is_json { super::note(&line) } else { super::print(line + "\n")? }
+            super::output::workflow_command(&line, stdout_is_json)?;
         }
     }
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
@@ -22,6 +22,7 @@ pub fn publish(judgement: &Judgement, verdict: &str, stdout_is_json: bool) -> Re
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Each without the `::` that starts it.
 fn annotations(judgement: &Judgement) -> Vec<String> {
     let new = judgement.new_findings().iter().map(|finding| {
         let title = format!("new {}: {}", finding.bug.id, finding.title());
@@ -32,13 +33,13 @@ fn annotations(judgement: &Judgement) -> Vec<String> {
         let message = "This case passes now. `phidiff gate --accept` updates the baseline.";
         command("notice", &fixed.file.to_string_lossy(), &format!("fixed {}", fixed.id), message)
     });
-    let trouble = judgement.trouble.iter().map(|trouble| format!("::error::{}", data(trouble)));
+    let trouble = judgement.trouble.iter().map(|trouble| format!("error::{}", data(trouble)));
     new.chain(fixed).chain(trouble).collect()
 }
 
 fn command(level: &str, file: &str, title: &str, message: &str) -> String {
     let property = |text| data(text).replace(':', "%3A").replace(',', "%2C");
-    format!("::{level} file={},title={}::{}", property(file), property(title), data(message))
+    format!("{level} file={},title={}::{}", property(file), property(title), data(message))
 }
 
 fn data(text: &str) -> String {
@@ -75,6 +76,6 @@ mod tests {
     #[test]
     fn text_cannot_start_another_command() {
         let line = super::command("error", "a,b.ll", "x::y", "50%\n::stop-commands::z");
-        assert_eq!(line, "::error file=a%2Cb.ll,title=x%3A%3Ay::50%25%0A::stop-commands::z");
+        assert_eq!(line, "error file=a%2Cb.ll,title=x%3A%3Ay::50%25%0A::stop-commands::z");
     }
 }

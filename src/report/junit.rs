@@ -36,7 +36,7 @@ fn findings(judgement: &Judgement) -> Vec<TestCase> {
     let new = |finding: &Finding| {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
         status.set_type(finding.bug.kind.to_string());
-        status.set_description(terminal::finding(finding, false));
+        status.set_description(terminal::finding(finding));
         case(
             &finding.bug.id,
             status,

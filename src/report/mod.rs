@@ -6,28 +6,11 @@ mod graph;
 pub mod html;
 pub mod junit;
 pub mod markdown;
+mod output;
 pub mod summary;
 pub mod terminal;
 
-use std::io::{self, Write};
-
-/// Writes a line of progress. A closed standard error is no reason to stop testing.
-pub fn note(line: &str) {
-    let _ = writeln!(io::stderr(), "{line}");
-}
-
-/// Writes a command's result. A reader that has seen enough, such as `head`, is no error.
-pub fn print(bytes: impl AsRef<[u8]>) -> io::Result<()> {
-    let mut out = io::stdout().lock();
-    match out.write_all(bytes.as_ref()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result,
-    }
-}
-
-pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
-    print(serde_json::to_string_pretty(value)? + "\n")
-}
+pub use output::{inert, note, print, print_json, print_verbatim};
 
 /// "1 case", "2,000 cases".
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {

@@ -160,8 +160,7 @@ impl Summary {
 
 /// Each finding as standard output shows it.
 pub fn findings_text(findings: &[Finding]) -> String {
-    let colour = terminal::takes_colour(&std::io::stdout());
-    findings.iter().map(|finding| terminal::finding(finding, colour)).collect()
+    findings.iter().map(terminal::finding).collect()
 }
 
 fn shortfall(reasons: &Reasons, what: &str) -> String {

@@ -1,6 +1,5 @@
 //! Findings and input errors, shown as a compiler shows errors.
 
-use std::io::IsTerminal;
 use std::ops::Range;
 use std::path::Path;
 
@@ -17,12 +16,7 @@ const CASE_LINES: usize = 30;
 /// Longer lines are not shown.
 const MAX_SHOWN_LINE: usize = 400;
 
-/// Whether text for this stream may be coloured.
-pub fn takes_colour(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none()
-}
-
-pub fn finding(finding: &Finding, colour: bool) -> String {
+pub fn finding(finding: &Finding) -> String {
     // `reduce` may have written the case to a pipe or a terminal, which cannot be read back.
     let is_plain = finding.file.symlink_metadata().is_ok_and(|file| file.is_file());
     let text = is_plain.then(|| std::fs::read_to_string(&finding.file).ok());
@@ -56,7 +50,7 @@ pub fn finding(finding: &Finding, colour: bool) -> String {
         None => notes.insert(0, finding.symptom_line()),
     }
     let file = SimpleFile::new(finding.file.display().to_string(), text);
-    render(&Excerpt { file, first_line: 1 }, &diagnostic.with_notes(notes), colour)
+    render(&Excerpt { file, first_line: 1 }, &diagnostic.with_notes(notes))
 }
 
 /// A case without its comments and the declarations of intrinsics, if that is short.
@@ -98,7 +92,7 @@ pub fn source_error(
     let diagnostic = Diagnostic::error().with_message(message).with_label(label);
     let excerpt =
         Excerpt { file: SimpleFile::new(path.display().to_string(), shown), first_line: line };
-    Some(render(&excerpt, &diagnostic, takes_colour(&std::io::stderr())))
+    Some(render(&excerpt, &diagnostic))
 }
 
 /// Some lines of a file, so that showing an error does not cost the length of the file.
@@ -133,9 +127,9 @@ impl<'a> Files<'a> for Excerpt<'_> {
     }
 }
 
-fn render(excerpt: &Excerpt, diagnostic: &Diagnostic<()>, colour: bool) -> String {
+fn render(excerpt: &Excerpt, diagnostic: &Diagnostic<()>) -> String {
     let config = term::Config::default();
-    let mut buffer = if colour { Buffer::ansi() } else { Buffer::no_color() };
+    let mut buffer = Buffer::no_color();
     term::emit_to_write_style(&mut buffer, &config, excerpt, diagnostic)
         .expect("the labels lie within the text");
     String::from_utf8_lossy(buffer.as_slice()).into_owned()
