@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use phidiff_backends::BackendKind;
-use phidiff_ir::{Feature, Target};
+use phidiff_ir::{Case, Feature, Target};
+use phidiff_oracle::{EngineKind, Reference};
 use serde::{Deserialize, Serialize};
 
-use crate::tester::{Kind, Symptom, Tester};
+use crate::session::Rig;
+use crate::tester::{Failure, Kind, Symptom, Tester};
 use crate::triage::{Bug, Diagnosis};
 
 /// The compiler that a finding is about.
@@ -47,11 +49,17 @@ pub struct Finding {
     pub configs: Vec<String>,
     pub passing: Vec<String>,
     pub symptom: Symptom,
+    /// The executor that showed the symptom, if code was run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exec: Option<EngineKind>,
     /// Whether a case file may not name that configuration, so that the command line must.
     pub needs_flags: bool,
     /// Whether the file is the user's own, with a header that does not name this compiler.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_origin: bool,
+    /// The `--config` that it was found with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings_file: Option<String>,
     /// The number of cases that showed the bug.
     pub hits: u64,
     pub first_case: u64,
@@ -74,13 +82,15 @@ pub struct FindingJson<'a> {
     symptom: String,
     without: Option<Feature>,
     backend: BackendKind,
+    compiler: &'a str,
     target: Target,
+    exec: Option<EngineKind>,
     replay: String,
 }
 
 impl Finding {
-    pub fn new(tester: &Tester, diagnosis: &Diagnosis, file: PathBuf, first_case: u64) -> Self {
-        let shown = &diagnosis.failures[0];
+    pub fn new(rig: &Rig, diagnosis: &Diagnosis, file: PathBuf, first_case: u64) -> Self {
+        let (tester, shown) = (&rig.tester, &diagnosis.failures[0]);
         // The passing code to compare with is that of the most similar configuration.
         let mut passing = diagnosis.passing.clone();
         let shared = |config: &String| {
@@ -95,8 +105,10 @@ impl Finding {
             configs: diagnosis.failures.iter().map(|failure| failure.config.clone()).collect(),
             passing,
             symptom: shown.symptom.clone(),
+            exec: executor(tester, &diagnosis.case, shown),
             needs_flags: !tester.backend().is_harmless(&shown.config),
             needs_origin: false,
+            settings_file: rig.settings_file.as_ref().map(|path| path.display().to_string()),
             hits: 1,
             first_case,
             first_seconds: 0.0,
@@ -123,6 +135,13 @@ impl Finding {
         }
     }
 
+    /// "llvm (LLVM 22.1.0), aarch64, unicorn".
+    pub fn setup(&self) -> String {
+        let Origin { backend, compiler, target, .. } = &self.origin;
+        let exec = self.exec.map(|exec| format!(", {exec}")).unwrap_or_default();
+        one_line(&format!("{backend} ({compiler}), {target}{exec}"))
+    }
+
     pub fn symptom_line(&self) -> String {
         one_line(&self.symptom.to_string())
     }
@@ -130,13 +149,15 @@ impl Finding {
     /// The shell command that shows the finding again, with its case at `file`.
     pub fn replay_with(&self, file: &Path) -> String {
         let mut words = vec!["phidiff".to_owned(), "check".to_owned()];
+        words.extend(self.settings_file.iter().flat_map(|path| ["--config".into(), path.clone()]));
         if self.needs_origin {
             let Origin { backend, target, .. } = self.origin;
             words.extend([format!("--backend={backend}"), format!("--target={target}")]);
         }
         words.extend(self.origin.options.iter().cloned());
         words.extend(self.needs_flags.then(|| format!("--flags={}", self.configs[0])));
-        words.push(file.to_string_lossy().into_owned());
+        let file = file.to_string_lossy();
+        words.push(if file.starts_with('-') { format!("./{file}") } else { file.into_owned() });
         let quoted = shlex::Quoter::new().allow_nul(true).join(words.iter().map(String::as_str));
         one_line(&quoted.expect("only NUL can fail, and it is allowed"))
     }
@@ -159,10 +180,19 @@ impl Finding {
             symptom: self.symptom_line(),
             without: self.bug.without,
             backend: self.origin.backend,
+            compiler: &self.origin.compiler,
             target: self.origin.target,
+            exec: self.exec,
             replay: self.replay(),
         }
     }
+}
+
+/// The executor is chosen by the code, so a reduced case may have another than its original.
+fn executor(tester: &Tester, case: &Case, failure: &Failure) -> Option<EngineKind> {
+    let Symptom::Machine(_) = failure.symptom else { return None };
+    let reference = Reference::new(case, tester.target()).ok()?;
+    tester.test(&[(&reference).into()], &failure.config).ok()?.pop()?.exec
 }
 
 /// Makes a compiler's or a stranger's words safe for a comment line or a terminal.

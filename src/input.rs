@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,7 @@ use crate::settings::Choice;
 pub fn case_paths(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<Problem>) {
     let (mut files, mut problems) = (Vec::new(), Vec::new());
     for path in paths {
-        if !path.is_dir() {
+        if is_stdin(path) || !path.is_dir() {
             files.push(path.clone());
             continue;
         }
@@ -46,8 +46,32 @@ pub fn serialize_path<S: serde::Serializer>(path: &Path, to: S) -> Result<S::Ok,
     to.serialize_str(&path.to_string_lossy())
 }
 
+/// Whether the path stands for standard input.
+fn is_stdin(path: &Path) -> bool {
+    path == "-" || path == "/dev/stdin"
+}
+
+/// A copy of standard input, if one of the paths stands for it. A worker cannot read the terminal,
+/// and one that is started again must read the same text.
+pub fn save_stdin(paths: &[PathBuf]) -> io::Result<Option<File>> {
+    if !paths.iter().any(|path| is_stdin(path)) {
+        return Ok(None);
+    }
+    let mut copy = tempfile::tempfile()?;
+    copy.write_all(&read_limited(io::stdin())?)?;
+    Ok(Some(copy))
+}
+
+/// One byte past the limit is enough for the parser to refuse a file.
+fn read_limited(from: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    from.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+}
+
 pub struct CaseFile {
     pub path: PathBuf,
+    /// Whether `path` can be read again, as a pipe cannot.
+    pub is_stored: bool,
     pub text: String,
     pub parsed: Parsed,
     line_starts: Vec<usize>,
@@ -56,17 +80,33 @@ pub struct CaseFile {
 impl CaseFile {
     /// `target` is the user's choice, which overrules the file's own.
     pub fn read(path: &Path, target: Option<Target>) -> Result<Self, Problem> {
-        let mut bytes = Vec::new();
-        // One byte past the limit is enough for the parser to refuse the file.
-        File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|error| Problem::in_file(path, format!("cannot read it: {error}")))?;
+        let is_stored = !is_stdin(path) && path.is_file();
+        let (path, bytes) = if is_stdin(path) {
+            (Path::new("<stdin>"), read_limited(io::stdin()))
+        } else {
+            (path, File::open(path).and_then(read_limited))
+        };
+        let bytes =
+            bytes.map_err(|error| Problem::in_file(path, format!("cannot read it: {error}")))?;
         let text = String::from_utf8_lossy(&bytes).into_owned();
         let parsed = phidiff_ir::parse_for(&text, target).map_err(|error| {
             Problem::on_line(path, &text, error.line, error.span, &error.message)
         })?;
         let line_starts = text.match_indices('\n').map(|(newline, _)| newline + 1).collect();
-        Ok(Self { path: path.to_owned(), text, parsed, line_starts })
+        Ok(Self { path: path.to_owned(), is_stored, text, parsed, line_starts })
+    }
+
+    /// The file as it is read for this target, with the data layout of this version of LLVM.
+    pub fn laid_out_for(&self, target: Target, llvm: Option<u32>) -> Result<Self, Problem> {
+        let _ = llvm;
+        let parsed = phidiff_ir::parse_for(&self.text, Some(target));
+        Ok(Self {
+            path: self.path.clone(),
+            is_stored: self.is_stored,
+            text: self.text.clone(),
+            parsed: parsed.map_err(|error| self.problem(&error))?,
+            line_starts: self.line_starts.clone(),
+        })
     }
 
     pub fn line_of(&self, span: &Range<usize>) -> usize {
@@ -107,7 +147,6 @@ impl CaseFile {
         Ok(Choice {
             backend: backend.transpose()?,
             target: header.target.as_ref().map(|target| target.value),
-            triple: header.triple,
             flags: header.flags.iter().map(|flags| flags.value.clone()).collect(),
             ..Choice::default()
         })

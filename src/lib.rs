@@ -37,6 +37,7 @@ mod ledger;
 mod problem;
 mod reduce;
 mod report;
+mod selection;
 mod session;
 mod settings;
 mod store;

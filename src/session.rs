@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Result, bail};
 use phidiff_backends::{BackendError, BackendSpec};
 
-use crate::settings::{Choice, Settings, Setup};
+use crate::settings::{Settings, Setup};
 use crate::supervisor::Worker;
 use crate::tester::Tester;
 
@@ -22,6 +22,8 @@ pub struct Rig {
     pub configs: Vec<String>,
     /// Whether they were named, and are not the back end's defaults.
     pub has_named_configs: bool,
+    /// The user's `--config`, which a replay needs too.
+    pub settings_file: Option<PathBuf>,
 }
 
 impl PartialEq for Rig {
@@ -57,18 +59,15 @@ impl<'a> Session<'a> {
         let has_named_configs = !setup.flags.is_empty();
         let configs =
             if has_named_configs { setup.flags } else { tester.backend().default_configs() };
-        Ok(Rig { tester, configs, has_named_configs })
+        let settings_file = self.settings.file.named_path.clone();
+        Ok(Rig { tester, configs, has_named_configs, settings_file })
     }
 
     /// The rig for generated cases, which have no header.
     pub fn own_rig(&self) -> Result<Rig> {
-        let setup = self.settings.resolve(&Choice::default());
-        let asked = &self.settings.command_line;
-        if asked.llc.is_some() && setup.spec.llc.is_none() {
-            bail!("--llc does not apply to the {} back end", setup.spec.kind);
-        }
-        if !asked.plant.is_empty() && setup.spec.plant.is_empty() {
-            bail!("--plant does not apply to the {} back end", setup.spec.kind);
+        let setup = self.settings.resolve()?;
+        if let Some(complaint) = self.settings.idle_option(&setup.spec) {
+            bail!(complaint);
         }
         Ok(self.rig(setup)?)
     }

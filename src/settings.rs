@@ -3,13 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use phidiff_backends::{Backend, BackendKind, BackendSpec, CommandSpec};
-use phidiff_ir::{Feature, Target};
+use phidiff_ir::{Feature, Target, take_triple};
 use phidiff_oracle::ExecKind;
 use serde::Deserialize;
-
-use crate::finding::Origin;
 
 const FILE_NAME: &str = "phidiff.toml";
 
@@ -18,8 +16,6 @@ const FILE_NAME: &str = "phidiff.toml";
 pub struct Choice {
     pub backend: Option<BackendKind>,
     pub target: Option<Target>,
-    /// A file's `target triple`, which counts only where nothing else chooses.
-    pub triple: Option<Target>,
     pub llc: Option<PathBuf>,
     pub flags: Vec<String>,
     pub exec: Option<ExecKind>,
@@ -30,10 +26,41 @@ impl Choice {
     fn backend(&self) -> Option<BackendKind> {
         self.backend.or_else(|| BackendKind::implied_by(self.llc.as_deref()))
     }
+
+    /// Flags written for one back end mean nothing to another.
+    pub fn is_for(&self, kind: BackendKind) -> bool {
+        self.backend().is_none_or(|named| named == kind)
+    }
+
+    /// The target, unless it was named for another back end and this one lacks it.
+    fn target_for(&self, kind: BackendKind) -> Option<Target> {
+        self.target.filter(|target| self.is_for(kind) || kind.has_target(*target))
+    }
+
+    /// The same choice, with `llc`'s `-mtriple` and `-march` taken out of the flags and made the
+    /// target, so that the code is run as what it was compiled for.
+    pub fn for_backend(mut self, kind: BackendKind) -> Result<Self> {
+        if kind != BackendKind::Llvm || !self.is_for(kind) {
+            return Ok(self);
+        }
+        for config in &mut self.flags {
+            let mut words = config.split_whitespace().map(str::to_owned).collect();
+            let Some(triple) = take_triple(&mut words, None) else { continue };
+            let asked: Target =
+                triple.parse().map_err(|error| anyhow!("in the flags '{config}': {error}"))?;
+            let target = *self.target.get_or_insert(asked);
+            ensure!(
+                target == asked,
+                "the flags '{config}' are for {asked}, but the target is {target}"
+            );
+            *config = words.join(" ");
+        }
+        Ok(self)
+    }
 }
 
 /// The contents of `phidiff.toml`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct SettingsFile {
     backend: Option<BackendKind>,
@@ -51,11 +78,15 @@ pub struct SettingsFile {
     pub jobs: Option<std::num::NonZeroUsize>,
     pub out: Option<PathBuf>,
     pub baseline: Option<PathBuf>,
+    /// Where it was read from, if the user had to say so.
+    #[serde(skip)]
+    pub named_path: Option<PathBuf>,
 }
 
 impl SettingsFile {
     /// Reads `path`, or else the current folder's file if there is one.
     pub fn load(path: Option<&Path>) -> Result<Self> {
+        let named_path = path.map(Path::to_owned);
         let path = match path {
             Some(path) => path,
             None if Path::new(FILE_NAME).exists() => Path::new(FILE_NAME),
@@ -63,18 +94,18 @@ impl SettingsFile {
         };
         let text = std::fs::read_to_string(path)
             .with_context(|| format!("cannot read {}", path.display()))?;
-        toml::from_str(&text).map_err(|error| {
+        let file = toml::from_str(&text).map_err(|error| {
             let before = &text[..error.span().map_or(0, |span| span.start)];
             let line = 1 + before.matches('\n').count();
             anyhow!("{}:{line}: {}", path.display(), error.to_string().trim_end())
-        })
+        })?;
+        Ok(Self { named_path, ..file })
     }
 
     fn choice(&self) -> Choice {
         Choice {
             backend: self.backend,
             target: self.target,
-            triple: None,
             llc: self.llc.clone(),
             flags: self.flags.clone(),
             exec: self.exec,
@@ -98,43 +129,54 @@ pub struct Setup {
 }
 
 impl Settings {
-    pub fn resolve(&self, header: &Choice) -> Setup {
-        let file = self.file.choice();
+    /// The setup for generated cases, which have no header.
+    pub fn resolve(&self) -> Result<Setup> {
+        let nothing = Choice::default();
+        self.setup(self.named_backend(&nothing).unwrap_or_default(), &nothing)
+    }
+
+    pub fn named_backend(&self, header: &Choice) -> Option<BackendKind> {
         let line = &self.command_line;
         // `--llc` alone asks for LLVM, but does not overrule a case that names its back end.
-        let kind = line.backend.or(header.backend).or(line.backend()).or(file.backend());
-        self.setup(kind.unwrap_or_default(), header)
+        line.backend.or(header.backend).or(line.backend()).or(self.file.choice().backend())
     }
 
-    /// The setup for a stored case, which fails only where it was found, whatever else is chosen.
-    pub fn resolve_as(&self, origin: &Origin, header: &Choice) -> Setup {
-        let Setup { spec, flags } = self.setup(origin.backend, header);
-        let flags = if header.flags.is_empty() { flags } else { header.flags.clone() };
-        Setup { spec: BackendSpec { target: Some(origin.target), ..spec }, flags }
+    /// The target that overrules a file's triples. A command compiles for the one in its settings.
+    pub fn named_target(&self, kind: BackendKind, header: &Choice) -> Result<Option<Target>> {
+        let line = self.command_line.clone().for_backend(kind)?;
+        let fixed = self.file.target.filter(|_| kind == BackendKind::Command);
+        Ok(line.target.or(header.target_for(kind)).or(fixed))
     }
 
-    fn setup(&self, kind: BackendKind, header: &Choice) -> Setup {
-        let (line, file) = (&self.command_line, self.file.choice());
-        // Flags written for one back end mean nothing to another, and it may lack the target.
-        let meant = |choice: &&Choice| choice.backend().is_none_or(|named| named == kind);
-        let fitting = |choice: &Choice| {
-            choice.target.filter(|target| meant(&choice) || kind.has_target(*target))
-        };
-        let flags = [header, &file].into_iter().filter(meant).map(|choice| &choice.flags);
+    pub fn plants(&self) -> bool {
+        !(self.command_line.plant.is_empty() && self.file.plant.is_empty())
+    }
+
+    /// Says which option of the command line means nothing to this back end, if one does.
+    pub fn idle_option(&self, spec: &BackendSpec) -> Option<String> {
+        let asked = &self.command_line;
+        let llc = (asked.llc.is_some() && spec.llc.is_none()).then_some("--llc");
+        let plant = (!asked.plant.is_empty() && spec.plant.is_empty()).then_some("--plant");
+        Some(format!("{} does not apply to the {} back end", llc.or(plant)?, spec.kind))
+    }
+
+    pub fn setup(&self, kind: BackendKind, header: &Choice) -> Result<Setup> {
+        let line = self.command_line.clone().for_backend(kind)?;
+        let file = self.file.choice().for_backend(kind)?;
+        let flags = [header, &file].into_iter().filter(|it| it.is_for(kind)).map(|it| &it.flags);
         let flags = std::iter::once(&line.flags).chain(flags).find(|flags| !flags.is_empty());
         let spec = BackendSpec {
             kind,
-            target: line
-                .target
-                .or(fitting(header))
-                .or(fitting(&file))
-                .or(header.triple.filter(|target| kind.has_target(*target))),
+            target: self.named_target(kind, header)?.or(file.target_for(kind)),
             exec: line.exec.or(file.exec).unwrap_or_default(),
             llc: line.llc.clone().or(file.llc.clone()),
             plant: if line.plant.is_empty() { file.plant.clone() } else { line.plant.clone() },
             command: self.file.command.clone(),
         };
-        Setup { spec: spec.without_foreign_options(), flags: flags.cloned().unwrap_or_default() }
+        Ok(Setup {
+            spec: spec.without_foreign_options(),
+            flags: flags.cloned().unwrap_or_default(),
+        })
     }
 
     /// Whether a stranger's file may name this configuration: it is harmless, or the user wrote it.
@@ -159,21 +201,25 @@ mod tests {
         Settings { command_line, file: toml::from_str(file).unwrap() }
     }
 
+    fn resolve(settings: &Settings, header: &Choice) -> Setup {
+        settings.setup(settings.named_backend(header).unwrap(), header).unwrap()
+    }
+
     #[test]
     fn the_command_line_beats_the_header_which_beats_the_file() {
         let header = choice(BackendKind::Llvm, Target::Aarch64, "-O1");
         let summary = |setup: Setup| (setup.spec.target.unwrap(), setup.flags.concat());
         let plain = settings(Choice::default());
-        assert_eq!(summary(plain.resolve(&Choice::default())), (Target::Riscv64, "-O3".into()));
-        assert_eq!(summary(plain.resolve(&header)), (Target::Aarch64, "-O1".into()));
+        assert_eq!(summary(plain.resolve().unwrap()), (Target::Riscv64, "-O3".into()));
+        assert_eq!(summary(resolve(&plain, &header)), (Target::Aarch64, "-O1".into()));
         let explicit = settings(choice(BackendKind::Llvm, Target::X86_64, "-O0"));
-        assert_eq!(summary(explicit.resolve(&header)), (Target::X86_64, "-O0".into()));
+        assert_eq!(summary(resolve(&explicit, &header)), (Target::X86_64, "-O0".into()));
     }
 
     #[test]
     fn settings_for_another_back_end_are_left_out() {
         let builtin = Choice { backend: Some(BackendKind::Builtin), ..Choice::default() };
-        let setup = settings(builtin).resolve(&choice(BackendKind::Llvm, Target::Aarch64, "-O1"));
+        let setup = resolve(&settings(builtin), &choice(BackendKind::Llvm, Target::Aarch64, "-O1"));
         assert_eq!(setup, Setup { spec: BackendSpec::default(), flags: Vec::new() });
     }
 }

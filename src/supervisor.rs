@@ -7,8 +7,10 @@
 //! The worker leads a process group of its own. Ctrl-C so reaches no compiler, where it would look
 //! like a crash, and one signal clears up whatever a dead worker left running.
 
+use std::fs::File;
+use std::io::Seek;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -50,7 +52,8 @@ impl FromStr for Briefing {
 }
 
 /// Runs this process's command line in workers until one finishes, and returns its exit status.
-pub fn supervise() -> Result<Status> {
+/// Each of them reads `input` from its start, in place of standard input.
+pub fn supervise(mut input: Option<File>) -> Result<Status> {
     let mut signals = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1])?;
     let supervisor = process::getpid().as_raw_pid();
     let mut briefing = Briefing { supervisor, is_restart: false, started: SystemTime::now() };
@@ -58,10 +61,15 @@ pub fn supervise() -> Result<Status> {
     let mut fruitless = 0;
     loop {
         let mut args = std::env::args_os();
+        let stdin = match &mut input {
+            Some(file) => file.rewind().and_then(|()| file.try_clone())?.into(),
+            None => Stdio::inherit(),
+        };
         let mut worker = Command::new(THIS_PROGRAM)
             .arg0(args.next().unwrap_or_default())
             .arg(format!("--{OPTION}={}", serde_json::to_string(&briefing)?))
             .args(args)
+            .stdin(stdin)
             .process_group(0)
             .spawn()
             .context("cannot start the worker process")?;

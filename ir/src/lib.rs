@@ -17,6 +17,7 @@ mod parse;
 mod print;
 mod symbols;
 mod target;
+mod triple;
 mod types;
 mod verify;
 
@@ -33,5 +34,6 @@ pub use opcodes::*;
 pub use parse::*;
 pub use print::*;
 pub use target::*;
+pub use triple::*;
 pub use types::*;
 pub use verify::*;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Aggregate, Scalar, Type};
+use crate::{Aggregate, Scalar, Type, UnknownTarget};
 
 /// A machine that code is compiled for. Its name parses from a triple too.
 #[derive(
@@ -29,25 +29,6 @@ pub enum Target {
     Riscv64,
     #[strum(to_string = "amdgcn")]
     Amdgcn,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("unknown target `{0}`: use x86-32, x86-64, aarch64, riscv64, amdgcn, or a triple for one")]
-pub struct UnknownTarget(String);
-
-impl std::str::FromStr for Target {
-    type Err = UnknownTarget;
-
-    fn from_str(name: &str) -> Result<Self, UnknownTarget> {
-        match (name, name.split('-').next()) {
-            ("x86-32", _) | (_, Some("i386" | "i486" | "i586" | "i686")) => Ok(Self::X86_32),
-            ("x86-64", _) | (_, Some("x86_64" | "amd64")) => Ok(Self::X86_64),
-            (_, Some("aarch64" | "arm64")) => Ok(Self::Aarch64),
-            (_, Some("riscv64" | "riscv64gc")) => Ok(Self::Riscv64),
-            (_, Some("amdgcn")) => Ok(Self::Amdgcn),
-            _ => Err(UnknownTarget(name.to_owned())),
-        }
-    }
 }
 
 impl TryFrom<String> for Target {

@@ -136,7 +136,7 @@ impl Witness for Recorder<'_, '_> {
         let file = Store::free_case_file(&diagnosis.bug.id, others);
         let finding = Finding {
             first_seconds: self.seen_at,
-            ..Finding::new(&self.rig.tester, &diagnosis, file, failing.number)
+            ..Finding::new(self.rig, &diagnosis, file, failing.number)
         };
         let files = evidence::gather(&self.rig.tester, &finding, &diagnosis.case, &failing.case)?;
         campaign.store.save_evidence(&finding.file, &files)?;

@@ -75,7 +75,7 @@ impl Round<'_> {
     }
 
     fn test(&self, positions: Range<u64>) -> Result<Batch> {
-        let Rig { tester, configs, has_named_configs } = self.rig;
+        let Rig { tester, configs, has_named_configs, .. } = self.rig;
         let tally = Tally::of(configs, *has_named_configs);
         let mut batch = Batch { tally, failing: vec![], incidents: vec![] };
         let (mut cases, mut runs) = (Vec::new(), Vec::new());

@@ -2,6 +2,7 @@
 
 pub mod args;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -10,6 +11,7 @@ use phidiff_backends::{Backend, BackendError, BackendSpec};
 
 use self::args::{Cli, Command, Common, Selection};
 use crate::commands::{self, Status};
+use crate::input;
 use crate::problem::Problem;
 use crate::report;
 use crate::session::{OpenTester, Session};
@@ -40,7 +42,9 @@ pub fn main_with(
 
 fn dispatch(command: &Command, briefing: Option<Briefing>, open: OpenTester) -> Result<Status> {
     let supervised = |common, selection, work: &dyn Fn(&Session) -> Result<Status>| {
-        let Some(briefing) = briefing else { return supervisor::supervise() };
+        let Some(briefing) = briefing else {
+            return supervisor::supervise(input::save_stdin(case_paths(command))?);
+        };
         let worker = Worker::enter(briefing)?;
         let settings = settings(selection)?;
         start_threads(common, &settings.file)?;
@@ -89,10 +93,20 @@ fn dispatch(command: &Command, briefing: Option<Briefing>, open: OpenTester) -> 
     }
 }
 
+/// The case files that a supervised command reads.
+fn case_paths(command: &Command) -> &[PathBuf] {
+    match command {
+        Command::Check(args) => &args.paths,
+        Command::Gate(args) => &args.corpus,
+        Command::Reduce(args) if !args.bytes => std::slice::from_ref(&args.file),
+        _ => &[],
+    }
+}
+
 fn settings(selection: &Selection) -> Result<Settings> {
     let Selection { backend, target, llc, flags, exec, plant, config } = selection.clone();
     Ok(Settings {
-        command_line: Choice { backend, target, triple: None, llc, flags, exec, plant },
+        command_line: Choice { backend, target, llc, flags, exec, plant },
         file: SettingsFile::load(config.as_deref())?,
     })
 }

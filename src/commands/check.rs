@@ -8,6 +8,7 @@ use crate::cli::args::Check;
 use crate::finding::{Finding, FindingJson, one_line};
 use crate::report::{self, count, summary};
 use crate::session::Session;
+use crate::store;
 use crate::survey::{Casebook, Counts, Examined, Role, Survey};
 
 #[derive(Serialize)]
@@ -20,9 +21,10 @@ struct CheckJson<'a> {
 }
 
 pub fn run(session: &Session, args: &Check) -> Result<Status> {
+    let out = session.out(args.out.clone());
+    store::check_format(&out)?;
     let mut survey = Survey::take(session, &args.paths, Role::Subject)?;
     let mut casebook = Casebook::default();
-    let out = session.out(args.out.clone());
     survey.acquit(&casebook.explain(session, &survey.failing, Some(&out))?);
     let findings = casebook.findings;
 

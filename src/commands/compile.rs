@@ -35,7 +35,8 @@ pub fn run(args: &Compile) -> Result<Status> {
         report::note(&phidiff_compiler::print_after(module, &options, *pass).map_err(locate)?);
     }
     let bytes = match args.emit {
-        Emit::Asm => report::inert(&phidiff_compiler::assembly(module, &options).map_err(locate)?).into_bytes(),
+        Emit::Asm => report::inert(&phidiff_compiler::assembly(module, &options).map_err(locate)?)
+            .into_bytes(),
         Emit::Obj => phidiff_compiler::compile(module, &options).map_err(locate)?.to_elf(),
     };
     match args.output.as_deref().filter(|path| *path != "-") {

@@ -11,7 +11,7 @@ use crate::report::summary::{self, SummaryJson};
 use crate::report::{self, count, github, junit};
 use crate::session::Session;
 use crate::store::{self, Store};
-use crate::survey::Counts;
+use crate::survey::{Counts, Examined};
 
 const DEFAULT_CASES: u64 = 5000;
 
@@ -22,7 +22,14 @@ struct GateJson<'a> {
     summary: SummaryJson<'a>,
     known: Vec<FindingJson<'a>>,
     fixed: &'a [baseline::Fixed],
-    corpus: Counts,
+    corpus: CorpusJson<'a>,
+}
+
+#[derive(Serialize)]
+struct CorpusJson<'a> {
+    #[serde(flatten)]
+    counts: Counts,
+    results: &'a [Examined],
 }
 
 pub fn run(session: &Session, args: &Gate) -> Result<Status> {
@@ -53,7 +60,10 @@ pub fn run(session: &Session, args: &Gate) -> Result<Status> {
             summary: judgement.summary.json(args.budget.stats),
             known: judgement.known.iter().map(Finding::json).collect(),
             fixed: &judgement.fixed,
-            corpus: judgement.corpus.counts(),
+            corpus: CorpusJson {
+                counts: judgement.corpus.counts(),
+                results: &judgement.corpus.functions,
+            },
         })?;
     } else {
         report::print(format!("{}{verdict}\n", text(&judgement, args.budget.stats)))?;
@@ -72,6 +82,7 @@ fn text(judgement: &Judgement, statistics: bool) -> String {
     }
     if !judgement.corpus.functions.is_empty() {
         text += &format!("corpus: {}\n", judgement.corpus.counts());
+        text.extend(judgement.corpus.setups().iter().map(|line| format!("  {line}\n")));
     }
     text += &judgement.summary.totals();
     for (status, findings) in [("new", judgement.new_findings()), ("known", &judgement.known)] {

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use phidiff_ir::{Case, Problem};
 use phidiff_oracle::{Reference, make_up_inputs};
 
 use super::Status;
 use crate::input::CaseFile;
 use crate::report;
+use crate::selection::{Selection, select};
 use crate::settings::Settings;
 
 /// How many made-up calls are shown for each function of a file without `call` lines.
@@ -16,7 +17,11 @@ const MADE_UP_CALLS: usize = 4;
 
 pub fn run(settings: &Settings, path: &Path) -> Result<Status> {
     let file = CaseFile::read(path, settings.command_line.target)?;
-    let target = settings.resolve(&file.choice()?).spec.chosen_target();
+    let target = match select(settings, &file)? {
+        Selection::Tested(selected) => selected[0].setup.spec.chosen_target(),
+        Selection::Untested(why) => bail!("{}: {why}", file.path.display()),
+    };
+    let file = file.laid_out_for(target, None)?;
     ensure!(target.runs(), "{target} code is only compiled and verified, never run");
     let mut problems = file.invalid_parts();
     let skipped = file.parsed.skipped.iter().map(|skipped| &skipped.diagnostic);

@@ -133,7 +133,8 @@ impl Merger<'_> {
     /// stranger, so it chooses no program and no unknown flags.
     fn tester_for(&self, finding: &Finding, of: &Identity) -> Option<Tester> {
         let settings = &self.session.settings;
-        let own = settings.resolve_as(&of.origin, &Choice::default()).spec;
+        let own = settings.setup(of.origin.backend, &Choice::default()).ok()?.spec;
+        let own = BackendSpec { target: Some(of.origin.target), ..own };
         let spec = BackendSpec { plant: of.spec.plant.clone(), exec: of.spec.exec, ..own };
         let tester = self.session.rig(Setup { spec, flags: Vec::new() }).ok()?.tester;
         let config = &finding.configs[0];

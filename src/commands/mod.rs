@@ -17,7 +17,7 @@ use phidiff_ir::FeatureSet;
 use crate::cli::args::Gen;
 use crate::report::{self, html};
 use crate::session::OpenTester;
-use crate::settings::{Choice, Settings};
+use crate::settings::Settings;
 use crate::store;
 
 /// The exit status.
@@ -45,7 +45,7 @@ impl Status {
 }
 
 pub fn generate(settings: &Settings, open: OpenTester, args: &Gen) -> Result<Status> {
-    let tester = open(&settings.resolve(&Choice::default()).spec)?;
+    let tester = open(&settings.resolve()?.spec)?;
     let (seed, without) = fuzz::seed_and_exclusions(settings, &args.source);
     let (target, features) = (tester.target(), tester.backend().features() - without);
     let case = phidiff_generator::seeded(

@@ -53,7 +53,7 @@ fn shrink(
     if !crate::survey::stands_alone(rig, &diagnosis)? {
         bail!("the failure is rare, or needs an attribute or metadata that phidiff drops");
     }
-    let finding = Finding::new(&rig.tester, &diagnosis, args.output.clone(), 0);
+    let finding = Finding::new(rig, &diagnosis, args.output.clone(), 0);
     let text = evidence::finding_text(&finding, &diagnosis.case, &args.output);
     // The output may be /dev/stdout.
     store::write_whole(&args.output, report::inert(&text).as_bytes())?;

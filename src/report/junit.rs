@@ -59,7 +59,11 @@ fn corpus(judgement: &Judgement) -> Vec<TestCase> {
     let functions = functions.map(|function| {
         let name = format!("{}: @{}", function.file.display(), function.function);
         match function.status {
-            Standing::Compared => TestCase::new(name, TestCaseStatus::success()),
+            Standing::Compared => {
+                let mut test = TestCase::new(name, TestCaseStatus::success());
+                test.set_system_out(function.to_string());
+                test
+            }
             _ => case(&name, TestCaseStatus::skipped(), &function.to_string()),
         }
     });

@@ -92,7 +92,8 @@ fn coloured(line: &str) -> String {
         }
         (_, Some((margin, rest))) if is_margin(margin) => {
             let is_label = rest.trim_start().starts_with('^');
-            paint(blue, &format!("{margin}│")) + &if is_label { paint(red, rest) } else { rest.into() }
+            paint(blue, &format!("{margin}│"))
+                + &if is_label { paint(red, rest) } else { rest.into() }
         }
         _ => line.to_owned(),
     }

@@ -23,6 +23,7 @@ pub fn finding(finding: &Finding) -> String {
     let text = text.flatten().unwrap_or_default();
     let text = text.trim_end();
     let mut notes = Vec::from_iter(program(text));
+    notes.push(format!("seen on {}", finding.setup()));
     notes.push(format!("fails with {}", config_list(&finding.configs)));
     if !finding.passing.is_empty() {
         notes.push(format!("passes with {}", config_list(&finding.passing)));

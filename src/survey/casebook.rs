@@ -1,6 +1,6 @@
 //! Sorts the failures of users' files into findings, one for each bug.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use phidiff_oracle::Reference;
@@ -75,7 +75,7 @@ impl Witness for Clerk<'_> {
     fn diagnosed(&mut self, suspect: usize, diagnosis: Diagnosis) -> Result<()> {
         let failing = &self.group[suspect];
         let (file, whole) = (&failing.file.path, &failing.file.parsed.case);
-        let new = Finding::new(&failing.rig.tester, &diagnosis, file.clone(), failing.index as u64);
+        let new = Finding::new(&failing.rig, &diagnosis, file.clone(), failing.index as u64);
         let reduced = Finding { hits: 0, ..new };
         let header = failing.file.choice()?;
         let Origin { backend, target, .. } = reduced.origin;
@@ -89,14 +89,19 @@ impl Witness for Clerk<'_> {
         };
         // Replaying a finding should not leave a copy of it behind.
         let is_minimal = names_setup
+            && failing.file.is_stored
             && failing.has_stated_calls
             && whole.calls.len() == 1
             && finding.instructions <= reduced.instructions;
-        if let Some(out) = self.out
-            && !is_minimal
-            && stands_alone(&failing.rig, &diagnosis)?
-        {
-            match save(reduced, failing, &diagnosis, out) {
+        if let Some(out) = self.out.filter(|_| !is_minimal) {
+            let saved = if stands_alone(&failing.rig, &diagnosis)? {
+                save(reduced, failing, &diagnosis, out)
+            } else if failing.file.is_stored {
+                Ok(finding.clone())
+            } else {
+                save_input(finding.clone(), &failing.file.text, out)
+            };
+            match saved {
                 Ok(saved) => finding = saved,
                 Err(error) => report::note(&format!("warning: {error:#}")),
             }
@@ -106,7 +111,6 @@ impl Witness for Clerk<'_> {
     }
 }
 
-/// The folder is named by its contents, so checks need no lock and overwrite nothing else.
 fn save(
     mut finding: Finding,
     failing: &FailingFunction,
@@ -114,10 +118,26 @@ fn save(
     out: &Path,
 ) -> Result<Finding> {
     let text = evidence::finding_text(&finding, &diagnosis.case, Path::new(evidence::CASE_FILE));
-    let folder = format!("{}.{:06x}", finding.bug.id, xxh3_64(text.as_bytes()) >> 40);
-    finding.file = out.join("checked").join(folder).join(evidence::CASE_FILE);
+    finding.file = place(&finding, &text, out)?;
     for file in evidence::gather(&failing.rig.tester, &finding, &diagnosis.case, &failing.case)? {
         store::write_whole(&finding.file.with_file_name(file.name), file.contents.as_bytes())?;
     }
     Ok(finding)
+}
+
+/// Keeps a text that came through a pipe, for a finding that needs all of it.
+fn save_input(mut finding: Finding, text: &str, out: &Path) -> Result<Finding> {
+    finding.file = place(&finding, text, out)?;
+    store::write_whole(&finding.file, text.as_bytes())?;
+    Ok(finding)
+}
+
+/// Where a case file with this text goes. Its folder is named by its contents, so checks need no
+/// lock and overwrite nothing else.
+fn place(finding: &Finding, text: &str, out: &Path) -> Result<PathBuf> {
+    if !store::check_format(out)? {
+        store::mark_format(out)?;
+    }
+    let folder = format!("{}.{:06x}", finding.bug.id, xxh3_64(text.as_bytes()) >> 40);
+    Ok(out.join("checked").join(folder).join(evidence::CASE_FILE))
 }

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use phidiff_ir::{Case, FuncId, Problem as Fault, SecondaryMap, Target};
-use phidiff_oracle::{Reference, harness_can_call, make_up_inputs, wrap_calls};
+use phidiff_ir::{Case, FuncId, Parsed, Problem as Fault, SecondaryMap, Target};
+use phidiff_oracle::{EngineKind, Reference, harness_can_call, make_up_inputs, wrap_calls};
 use rayon::prelude::*;
 
-use super::{Examined, FailingFunction, Role, Standing, Survey};
+use super::{Compiler, Examined, FailingFunction, Role, Standing, Survey};
 use crate::finding::Origin;
 use crate::input::CaseFile;
 use crate::problem::Problem;
+use crate::selection::{Selected, Selection, select, select_stored};
 use crate::session::{Rig, Session};
 use crate::tester::{Failure, Outcome, Reach, Subject};
 
@@ -17,8 +18,45 @@ use crate::tester::{Failure, Outcome, Reach, Subject};
 type Entry = (FuncId, Vec<usize>);
 
 pub fn examine(session: &Session, file: CaseFile, role: Role) -> Result<Survey, Problem> {
-    let Some(rig) = rig(session, &file, role)? else { return Ok(Survey::default()) };
-    let file = Arc::new(file);
+    let selection = match role {
+        Role::Subject => select(&session.settings, &file)?,
+        Role::Baseline(origins) => select_stored(&session.settings, &file, origins)?,
+    };
+    let mut survey = Survey::default();
+    match selection {
+        Selection::Untested(why) => survey = untested(&file, &why),
+        Selection::Tested(all) => {
+            for selected in all {
+                let part = examine_with(session, &file, selected, role);
+                survey.append(part.unwrap_or_else(Survey::from));
+            }
+        }
+    }
+    Ok(survey)
+}
+
+fn examine_with(
+    session: &Session,
+    file: &CaseFile,
+    Selected { setup, file_flags, notes }: Selected,
+    role: Role,
+) -> Result<Survey, Problem> {
+    let mut rig = session.rig(setup).map_err(Problem::general)?;
+    let mut survey = Survey::default();
+    for flags in file_flags {
+        if !session.settings.trust(rig.tester.backend(), &flags.value) {
+            let message = format!(
+                "'{}' are not all known code-generation options; if you trust them, pass them with --flags",
+                flags.value
+            );
+            survey.problems.push(file.problem_at(&flags.span, message));
+            rig.configs.retain(|config| *config != flags.value);
+        }
+    }
+    if rig.configs.is_empty() {
+        return Ok(survey);
+    }
+    let file = Arc::new(file.laid_out_for(rig.tester.target(), None)?);
     let case = &file.parsed.case;
     let mut calls: SecondaryMap<FuncId, Vec<usize>> = SecondaryMap::new();
     case.calls.iter().enumerate().for_each(|(index, call)| calls[call.function].push(index));
@@ -33,34 +71,25 @@ pub fn examine(session: &Session, file: CaseFile, role: Role) -> Result<Survey, 
     let parts = entries.par_chunks(size).filter(|_| !session.is_stopping());
     let parts: Vec<_> =
         parts.map(|entries| test(&rig, &file, entries)).collect::<Result<_, _>>()?;
-    let mut survey = Survey { origins: vec![Origin::of(&rig.tester)], ..Survey::default() };
+    survey.origins.push(Origin::of(&rig.tester));
     parts.into_iter().for_each(|part| survey.append(part));
     survey.append(skipped(&file));
+    for function in &mut survey.functions {
+        function.compiler = Some(Compiler::of(&rig));
+        function.notes.splice(..0, notes.iter().cloned());
+    }
     Ok(survey)
 }
 
-/// `None` for a baseline's case about another compiler.
-fn rig(session: &Session, file: &CaseFile, role: Role) -> Result<Option<Rig>, Problem> {
-    let header = file.choice()?;
-    let mut setup = session.settings.resolve(&header);
-    if let Role::Baseline(origins) = role {
-        let backend = header.backend.unwrap_or(setup.spec.kind);
-        let fits = |origin: &&Origin| {
-            origin.backend == backend && header.target.is_none_or(|own| own == origin.target)
-        };
-        let Some(origin) = origins.iter().find(fits) else { return Ok(None) };
-        setup = session.settings.resolve_as(origin, &header);
-    }
-    let rig = session.rig(setup).map_err(Problem::general)?;
-    let mut used =
-        file.parsed.header.flags.iter().filter(|flags| rig.configs.contains(&flags.value));
-    match used.find(|flags| !session.settings.trust(rig.tester.backend(), &flags.value)) {
-        Some(flags) => Err(file.problem_at(
-            &flags.span,
-            "these are not all known code-generation options; if you trust them, pass them with --flags",
-        )),
-        None => Ok(Some(rig)),
-    }
+/// A file that no compiler is given.
+fn untested(file: &CaseFile, why: &str) -> Survey {
+    let Parsed { case, spans, skipped, .. } = &file.parsed;
+    let read = case.module.bodies().map(|(id, _)| (&case.module.functions[id].name, &spans[id]));
+    let functions = read.chain(skipped.iter().map(|function| (&function.name, &function.span)));
+    let functions = functions.map(|(name, span)| {
+        Examined::unsupported(file, name.clone(), file.line_of(span), why.to_owned())
+    });
+    Survey { functions: functions.collect(), ..Survey::default() }
 }
 
 /// What the parser left out.
@@ -132,8 +161,14 @@ fn test(rig: &Rig, file: &Arc<CaseFile>, entries: &[Entry]) -> Result<Survey, Pr
         }
         let failures = Failure::all(&rig.configs, &outcomes);
         let (status, reason) = standing(reference, &outcomes);
-        let examined =
-            Examined { status, reason, failed: !failures.is_empty(), ..unsupported(String::new()) };
+        let examined = Examined {
+            status,
+            reason,
+            failed: !failures.is_empty(),
+            exec: executors(&outcomes),
+            erased: file.parsed.erased(&reference.case.module, target),
+            ..unsupported(String::new())
+        };
         if examined.failed {
             survey.failing.push(FailingFunction {
                 index: survey.functions.len(),
@@ -147,6 +182,17 @@ fn test(rig: &Rig, file: &Arc<CaseFile>, entries: &[Entry]) -> Result<Survey, Pr
         survey.functions.push(examined);
     }
     Ok(survey)
+}
+
+/// Those that ran the code.
+fn executors(outcomes: &[Outcome]) -> Vec<EngineKind> {
+    let mut executors = Vec::new();
+    for exec in outcomes.iter().filter(|one| one.is_compared()).filter_map(|one| one.exec) {
+        if !executors.contains(&exec) {
+            executors.push(exec);
+        }
+    }
+    executors
 }
 
 fn standing(reference: &Reference, outcomes: &[Outcome]) -> (Standing, Option<String>) {
@@ -177,11 +223,4 @@ fn standing(reference: &Reference, outcomes: &[Outcome]) -> (Standing, Option<St
         obstacle.map(|why| format!("in {judged} of {} configurations ({why})", outcomes.len())),
     );
     (Standing::Compared, (!notes.is_empty()).then(|| notes.join("; ")))
-}
-
-impl Examined {
-    fn unsupported(file: &CaseFile, function: String, line: usize, reason: String) -> Self {
-        let (file, status) = (file.path.clone(), Standing::Unsupported);
-        Self { file, line, function, status, failed: false, reason: Some(reason) }
-    }
 }

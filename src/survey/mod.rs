@@ -2,7 +2,9 @@
 
 mod casebook;
 mod file;
+mod verdict;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,9 +13,11 @@ use anyhow::Result;
 pub use casebook::{Casebook, stands_alone};
 use phidiff_ir::Case;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
+pub use verdict::{Compiler, Examined, Standing};
 
-use crate::finding::Origin;
+use crate::finding::{Origin, one_line};
 use crate::input::{self, CaseFile};
 use crate::problem::Problem;
 use crate::report::count;
@@ -27,29 +31,6 @@ pub enum Role<'a> {
     /// It shows a known bug, so it is replayed as its header says, and only if its compiler is
     /// one of these.
     Baseline(&'a [Origin]),
-}
-
-/// What became of one function.
-#[derive(Debug, Serialize)]
-pub struct Examined {
-    #[serde(serialize_with = "input::serialize_path")]
-    pub file: PathBuf,
-    pub line: usize,
-    pub function: String,
-    pub status: Standing,
-    pub failed: bool,
-    /// Why it was not compared, or what limits the comparison.
-    pub reason: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Standing {
-    /// The compiler was judged on it: by its code, its verifier or its crash.
-    Compared,
-    Inconclusive,
-    Unsupported,
 }
 
 /// A function that fails, as a case of its own.
@@ -87,14 +68,15 @@ impl Survey {
         let examine = |path: &PathBuf| {
             let result = CaseFile::read(path, session.settings.command_line.target)
                 .and_then(|read| file::examine(session, read, role));
-            result.unwrap_or_else(|problem| Self { problems: vec![problem], ..Self::default() })
+            result.unwrap_or_else(Self::from)
         };
         let mut survey = Self { problems, ..Self::default() };
         for part in files.par_iter().map(examine).collect::<Vec<_>>() {
             survey.append(part);
         }
-        // A missing compiler is the same problem for every file.
-        survey.problems.dedup();
+        // A missing compiler is the same problem for every file, and a bad line for every target.
+        let mut seen = FxHashSet::default();
+        survey.problems.retain(|problem| seen.insert(problem.to_string()));
         Ok(survey)
     }
 
@@ -132,6 +114,18 @@ impl Survey {
         }
     }
 
+    /// In place of a line for each function: how many were given to each compiler, and each note.
+    pub fn setups(&self) -> Vec<String> {
+        let mut functions: BTreeMap<String, usize> = BTreeMap::new();
+        for function in &self.functions {
+            let setup = function.setup().or_else(|| function.reason.clone());
+            for line in setup.into_iter().chain(function.notes.iter().cloned()) {
+                *functions.entry(one_line(&line)).or_default() += 1;
+            }
+        }
+        functions.iter().map(|(line, n)| format!("{}: {line}", count(*n, "function"))).collect()
+    }
+
     /// Why the survey is incomplete, if it is.
     pub fn trouble(&self, session: &Session) -> Option<String> {
         if session.is_stopping() {
@@ -143,13 +137,9 @@ impl Survey {
     }
 }
 
-impl fmt::Display for Examined {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}: @{}: {}", self.file.display(), self.line, self.function, self.status)?;
-        if self.failed {
-            f.write_str(", and FAILS")?;
-        }
-        self.reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
+impl From<Problem> for Survey {
+    fn from(problem: Problem) -> Self {
+        Self { problems: vec![problem], ..Self::default() }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Attributes, flags and metadata. Each is treated in one of four ways:
+//! Attributes and flags. Each of them, and each kind of metadata, is treated in one of four ways:
 //!
 //! - *modelled*, as [`Promises`], [`Flags`] or an [`Extension`];
 //! - *harmless*: it cannot change a run, and stays in the text that a compiler reads;
@@ -15,21 +15,30 @@ use crate::{Align, Convention, Extension, Flags, Param, Promises, Type};
 /// Harmless, and kept in the module, because they steer code generation in every LLVM.
 const HINTS: &str = "cold minsize noimplicitfloat noinline noredzone nounwind optnone optsize";
 
+/// These restrict or steer a compiler, and promise nothing that a run could break: no function
+/// frees memory, and a run that is compared comes to an end.
 const HARMLESS: &str = "alwaysinline builtin convergent disable_sanitizer_instrumentation hot \
-    inlinehint mustprogress nobuiltin nocallback nocf_check noduplicate nofree nomerge nonlazybind \
-    nooutline noprofile norecurse nosanitize_bounds nosanitize_coverage nosync \
-    null_pointer_is_valid optdebug optforfuzzing sanitize_address sanitize_memory sanitize_thread \
-    skipprofile uwtable vscale_range willreturn";
+    inlinehint mustprogress nobuiltin nocf_check noduplicate nofree nomerge nonlazybind nooutline \
+    noprofile nosanitize_bounds nosanitize_coverage null_pointer_is_valid optdebug optforfuzzing \
+    sanitize_address sanitize_memory sanitize_thread skipprofile uwtable";
 
-/// Promises about effects, and the stack protector, which reads a thread's own storage.
+/// Promises about effects and the machine, and the stack protector, which reads a thread's storage.
 const ERASED: &str = "allockind allocsize argmemonly inaccessiblemem_or_argmemonly \
-    inaccessiblememonly memory nocreateundeforpoison noreturn readnone readonly speculatable ssp \
-    sspreq sspstrong writeonly";
+    inaccessiblememonly memory nocallback nocreateundeforpoison norecurse noreturn nosync readnone \
+    readonly speculatable ssp sspreq sspstrong vscale_range willreturn writeonly";
 
-const HARMLESS_KEYS: &str = "alloc-family disable-tail-calls frame-pointer min-legal-vector-width \
-    no-builtins no-frame-pointer-elim no-frame-pointer-elim-non-leaf no-jump-tables \
-    no-realign-stack no-trapping-math prefer-vector-width stack-protector-buffer-size stackrealign \
-    target-cpu target-features tune-cpu uniform-work-group-size";
+const HARMLESS_KEYS: &str = "disable-tail-calls frame-pointer min-legal-vector-width no-builtins \
+    no-frame-pointer-elim no-frame-pointer-elim-non-leaf no-jump-tables no-trapping-math \
+    prefer-vector-width stack-protector-buffer-size stackrealign target-cpu target-features \
+    tune-cpu uniform-work-group-size";
+
+/// Without `no-realign-stack`, an `alloca` has the alignment that it states.
+const ERASED_KEYS: &str = "alloc-family no-realign-stack";
+
+/// Switches that clang writes although they are off. Other keys act whatever their value is.
+const HARMLESS_IF_FALSE: &str = "approx-func-fp-math branch-target-enforcement \
+    correctly-rounded-divide-sqrt-fp-math less-precise-fpmad no-infs-fp-math no-nans-fp-math \
+    no-signed-zeros-fp-math unsafe-fp-math use-soft-float";
 
 /// Beginnings of processor features that change the calling convention or floating point.
 const UNSUPPORTED_FEATURES: [&str; 6] =
@@ -43,13 +52,6 @@ const UNSUPPORTED_ON_VALUES: &str = "alignstack byref byval elementtype inalloca
     noalias noext nofpclass preallocated sret swiftasync swifterror swiftself";
 
 const UNSUPPORTED_FLAGS: &str = "afn arcp contract fast nsz reassoc";
-
-const HARMLESS_METADATA: &str = "DIAssignID annotation dbg llvm.access.group llvm.loop \
-    llvm.mem.parallel_loop_access nosanitize prof srcloc type unpredictable";
-
-/// Non-temporal stores are here because they are ordered more weakly than their instruction says.
-const ERASED_METADATA: &str = "alias.scope align callees dereferenceable dereferenceable_or_null \
-    invariant.group invariant.load noalias nonnull nontemporal noundef range tbaa tbaa.struct";
 
 const TERMINATING_WORDS: &str = "br call fence ret store switch tail unreachable";
 
@@ -198,6 +200,7 @@ impl Parser<'_> {
 
     /// LLVM refuses an empty group, so an attribute without meaning takes the place.
     fn erase_attribute(&mut self, start: usize) {
+        self.erase(start);
         self.edits.insert(start, (self.since(start).end, "\"erased\""));
     }
 
@@ -216,7 +219,13 @@ impl Parser<'_> {
         let is_harmless = match &*key {
             "target-features" => !UNSUPPORTED_FEATURES.iter().any(|it| features.contains(it)),
             "denormal-fp-math" | "denormal-fp-math-f32" => value.split(',').all(|it| it == "ieee"),
-            key => value == "false" || listed(HARMLESS_KEYS, key) || key.starts_with("no-builtin-"),
+            key if listed(HARMLESS_KEYS, key) || key.starts_with("no-builtin-") => true,
+            key if listed(HARMLESS_IF_FALSE, key) => value == "false",
+            key if listed(ERASED_KEYS, key) || value == "false" => {
+                self.erase_attribute(start);
+                true
+            }
+            _ => false,
         };
         if !is_harmless {
             return Err(self.unsupported(start, "attribute"));
@@ -228,7 +237,7 @@ impl Parser<'_> {
             ("stackrealign", "") => hints.push(format!("\"{key}\"")),
             _ => {}
         }
-        self.names_processor |= listed("target-cpu target-features tune-cpu", &key);
+        self.is_target_specific |= listed("target-cpu target-features tune-cpu", &key);
         Ok(())
     }
 
@@ -244,65 +253,5 @@ impl Parser<'_> {
             }
             _ => Ok(()),
         }
-    }
-
-    /// The `, !kind !node` after an instruction. Those of a load are modelled in `promises`.
-    pub fn attachments(&mut self, mut promises: Option<&mut Promises>) -> Parse {
-        while self.peek() == "," && self.peek_at(1).starts_with('!') {
-            let start = self.start();
-            self.bump();
-            match (&mut promises, self.peek()) {
-                (
-                    Some(promises),
-                    "!range" | "!nonnull" | "!noundef" | "!align" | "!dereferenceable",
-                ) => {
-                    self.load_promise(promises)?;
-                }
-                _ => self.attachment(start)?,
-            }
-        }
-        Ok(())
-    }
-
-    /// One `!kind !node`, which is erased from `start` on if it has to be.
-    pub fn attachment(&mut self, start: usize) -> Parse {
-        let kind = self.peek().trim_start_matches('!');
-        if !listed(HARMLESS_METADATA, kind) && !listed(ERASED_METADATA, kind) {
-            return Err(self.unsupported_next("metadata"));
-        }
-        self.bump();
-        match self.take(Kind::Metadata, "a metadata node")? {
-            "!" => self.skip_group("{", "}")?,
-            _ => self.skip_group("(", ")")?,
-        }
-        if listed(ERASED_METADATA, kind) {
-            self.erase(start);
-        }
-        Ok(())
-    }
-
-    fn load_promise(&mut self, promises: &mut Promises) -> Parse {
-        let (start, kind) = (self.start(), self.bump());
-        match (kind, &self.metadata_numbers()?[..]) {
-            ("!nonnull", []) => promises.non_null = true,
-            ("!noundef", []) => promises.no_undef = true,
-            ("!align", [bytes]) => promises.align = u32::try_from(*bytes).ok().or(Some(0)),
-            ("!dereferenceable", [bytes]) => promises.dereferenceable = *bytes as u64,
-            ("!range", bounds) if bounds.len() % 2 == 0 => {
-                promises.ranges = bounds.chunks(2).map(|pair| (pair[0], pair[1])).collect();
-            }
-            _ => return Err(self.invalid(start, format!("this node does not suit `{kind}`"))),
-        }
-        Ok(())
-    }
-
-    fn metadata_numbers(&mut self) -> Parse<Vec<u128>> {
-        self.eat("metadata");
-        let span = self.span();
-        if self.take(Kind::Metadata, "a metadata node")? != "!" {
-            return self.follow(span, Self::metadata_numbers);
-        }
-        self.expect("{")?;
-        self.list("}", |parser| parser.value_type().and_then(|ty| parser.plain_number(ty)))
     }
 }

@@ -3,7 +3,6 @@
 use smallvec::SmallVec;
 
 use super::{
-    Span,
     attributes::listed,
     body::{BodyParser, Meaning},
     cursor::Parse,
@@ -19,6 +18,8 @@ pub(super) type Arguments = SmallVec<[Value; 4]>;
 
 impl BodyParser<'_, '_> {
     pub fn call(&mut self) -> Parse<Meaning> {
+        // A compiler stops at a `musttail` that its target cannot honour.
+        self.parser.is_target_specific |= self.parser.peek() == "musttail";
         let is_tail = self.parser.eat("tail") || self.parser.eat("musttail");
         self.parser.eat("notail");
         self.parser.expect("call")?;
@@ -35,12 +36,12 @@ impl BodyParser<'_, '_> {
         let name = lexer::name(self.parser.peek());
         let intrinsic = name.strip_prefix("llvm.").filter(|_| self.parser.kind() == Kind::Global);
         let meaning = if let Some(name) = intrinsic {
-            self.erase_span(attributes_span);
+            self.parser.erase_span(attributes_span);
             self.intrinsic_call(name, flags | tail, result)?
         } else if self.parser.peek() == "asm" {
             return Err(self.parser.unsupported_next("inline assembly"));
         } else {
-            self.erase_span(flags_span);
+            self.parser.erase_span(flags_span);
             let callee = self.value(Type::PTR)?;
             let (params, args) = self.arguments(false)?;
             let signature =
@@ -48,12 +49,6 @@ impl BodyParser<'_, '_> {
             Meaning::Inst(Op::Call { callee, args, signature: Box::new(signature) }, tail, result)
         };
         self.parser.call_attributes().map(|()| meaning)
-    }
-
-    fn erase_span(&mut self, span: Span) {
-        if !span.is_empty() {
-            self.parser.edits.insert(span.start, (span.end, ""));
-        }
     }
 
     /// The text has the result's type, the callee's, or up to LLVM 3.6 a pointer to the callee's.
@@ -95,7 +90,7 @@ impl BodyParser<'_, '_> {
             let start = self.parser.start();
             params.push(self.parser.value_attributes()?.on(ty));
             if of_intrinsic {
-                self.erase_span(self.parser.since(start));
+                self.parser.erase_span(self.parser.since(start));
             }
             args.push(self.value(ty)?);
         }

@@ -1,6 +1,10 @@
 //! The parser's state, and its steps over tokens.
 
-use std::{borrow::Cow, collections::BTreeMap, ops::Range};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use rustc_hash::FxHashMap;
 
@@ -39,8 +43,10 @@ pub(super) struct Parser<'a> {
     /// Whether a constant's value has depended on `layout`.
     pub used_layout: bool,
     pub edits: Edits,
-    /// Whether an attribute has chosen a processor or its features.
-    pub names_processor: bool,
+    /// The names of what was erased from the item that is being read.
+    pub erased: BTreeSet<String>,
+    /// Whether the text asks for what only its own target may have, such as a processor.
+    pub is_target_specific: bool,
     /// Whether the item that is being read has a spelling that no supported `llc` takes.
     pub obsolete: bool,
     /// Header lines take more ways to write a number, and no number that does not fit.
@@ -64,7 +70,8 @@ impl<'a> Parser<'a> {
             layout: None,
             used_layout: false,
             edits: Edits::new(),
-            names_processor: false,
+            erased: BTreeSet::new(),
+            is_target_specific: false,
             obsolete: false,
             in_header: false,
             depth: 0,
@@ -248,7 +255,21 @@ impl<'a> Parser<'a> {
 
     /// Keeps what was taken since `start` from any compiler that reads the text.
     pub fn erase(&mut self, start: usize) {
-        self.edits.insert(start, (self.since(start).end, ""));
+        self.erase_span(self.since(start));
+    }
+
+    /// Its first word is what the user is told.
+    pub fn erase_span(&mut self, span: Span) {
+        let words = self.text[span.clone()].split(|c: char| c.is_whitespace() || ",(=".contains(c));
+        self.erased.extend(words.filter(|word| !word.is_empty()).take(1).map(str::to_owned));
+        self.omit(span);
+    }
+
+    /// Erases what is not worth telling of, since it changes no function's code.
+    pub fn omit(&mut self, span: Span) {
+        if !span.is_empty() {
+            self.edits.insert(span.start, (span.end, ""));
+        }
     }
 
     pub fn expected(&self, what: &str) -> Diagnostic {

@@ -5,9 +5,12 @@ use rustc_hash::FxHashMap;
 use super::{
     Diagnostic, Span, Spanned,
     cursor::{Parse, Parser},
+    diagnostic::quote,
+    header_key::{Comment, Key, classify},
     lexer::{self, Kind},
+    run_lines::{RunLine, Script},
 };
-use crate::{Call, Constant, Rival, Symbol, Target, Type};
+use crate::{Call, Constant, Rival, Symbol, Target, Triple, Type};
 
 /// What a file says about the compiler to test.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,62 +19,82 @@ pub struct Header {
     pub target: Option<Spanned<Target>>,
     /// One configuration for each `flags` line.
     pub flags: Vec<Spanned<String>>,
-    /// The target that the module's `target triple` names, if phidiff knows it.
-    pub triple: Option<Target>,
+    /// The module's `target triple`.
+    pub triple: Option<String>,
+    pub runs: Vec<RunLine>,
 }
 
-const KEYS: [&str; 6] = ["backend", "target", "flags", "call", "noise", "rival"];
+impl Header {
+    /// The targets that the file was written for, with `None` for one that phidiff does not know.
+    pub(super) fn own_targets(&self) -> Vec<Option<Target>> {
+        let triples = self.runs.iter().map(|run| &run.triple).chain([&self.triple]).flatten();
+        let mut targets: Vec<_> =
+            triples.map(|triple| Some(triple.parse::<Triple>().ok()?.target)).collect();
+        if targets.is_empty() {
+            targets.extend(self.target.iter().map(|target| Some(target.value)));
+        }
+        targets
+    }
+}
 
 /// Why each symbol that was left out is invalid or unsupported.
 type Skipped = FxHashMap<Symbol, Diagnostic>;
 
 /// A comment of the form `; key: value` on a line of its own. The span is the value's.
-pub(super) type Line = Spanned<&'static str>;
+pub(super) type Line = Spanned<Key>;
 
 impl Parser<'_> {
-    pub fn header_lines(&self, comments: Vec<Span>) -> Parse<Vec<Line>> {
-        comments.into_iter().filter_map(|comment| self.header_line(comment).transpose()).collect()
-    }
-
-    fn header_line(&self, comment: Span) -> Parse<Option<Line>> {
-        let before = self.text[..comment.start].trim_end_matches([' ', '\t', '\u{FEFF}']);
-        let whole = &self.text[comment.clone()];
-        let Some((key, value)) = whole.trim_start_matches(';').split_once(':') else {
-            return Ok(None);
-        };
-        let starts_line = before.is_empty() || before.ends_with(['\n', '\r']);
-        let Some(key) = KEYS.into_iter().find(|known| starts_line && *known == key.trim()) else {
-            return Ok(None);
-        };
-        if let Some(at) = whole.find(|c: char| c.is_whitespace() && !c.is_ascii()) {
-            return Err(lexer::stray_character(self.text, comment.start + at, &self.reporter));
-        }
-        let start = comment.end - value.trim_start().len();
-        Ok(Some(Spanned { value: key, span: start..start + value.trim().len() }))
-    }
-
-    pub fn header(&self, lines: &[Line], triple: Option<Target>) -> Parse<Header> {
-        let mut header = Header { triple, ..Header::default() };
+    /// The settings that the comments hold, and their header lines.
+    pub fn header(&self, comments: &[Span], triple: Option<String>) -> Parse<(Header, Vec<Line>)> {
+        let script = Script::read(self.text, comments);
+        let prefixes: Vec<_> = script.check_prefixes().collect();
+        let lines = comments.iter().filter_map(|it| self.header_line(it, &prefixes).transpose());
+        let lines: Vec<_> = lines.collect::<Parse<_>>()?;
+        let runs = script.llc_commands(triple.as_deref());
+        let mut header = Header { triple, runs, ..Header::default() };
         let mut seen = Vec::new();
         for Spanned { value: key, span } in lines.iter().cloned() {
-            if !matches!(key, "flags" | "call") {
+            if !matches!(key, Key::Flags | Key::Call) {
                 if seen.contains(&key) {
                     return Err(self.reporter.invalid(span, format!("a second `{key}` line")));
                 }
                 seen.push(key);
             }
-            let value = self.text[span.clone()].to_owned();
+            let value = self.text[span.clone()].replace('\t', " ");
             match key {
-                "backend" => header.backend = Some(Spanned { value, span }),
-                "flags" => header.flags.push(Spanned { value: value.replace('\t', " "), span }),
-                "target" => match value.parse::<Target>() {
+                Key::Backend => {
+                    header.backend = Some(Spanned { value: value.to_lowercase(), span });
+                }
+                Key::Flags => header.flags.push(Spanned { value, span }),
+                Key::Target => match value.to_lowercase().parse::<Target>() {
                     Ok(value) => header.target = Some(Spanned { value, span }),
                     Err(error) => return Err(self.reporter.invalid(span, error.to_string())),
                 },
-                _ => {}
+                Key::Call | Key::Noise | Key::Rival => {}
             }
         }
-        Ok(header)
+        Ok((header, lines))
+    }
+
+    fn header_line(&self, comment: &Span, check_prefixes: &[&str]) -> Parse<Option<Line>> {
+        let before = self.text[..comment.start].trim_end_matches([' ', '\t', '\u{FEFF}']);
+        let starts_line = before.is_empty() || before.ends_with(['\n', '\r']);
+        let whole = &self.text[comment.clone()];
+        let (key, value) = match classify(whole, starts_line, check_prefixes) {
+            Comment::Prose => return Ok(None),
+            Comment::Header(key, value) => (key, value),
+            Comment::NearMiss(key, value) => {
+                let meant = quote(&format!("; {key}: {value}"));
+                let place = if starts_line { "" } else { " on a line of its own" };
+                let message = format!("this is almost a header line: did you mean {meant}{place}?");
+                return Err(self.reporter.invalid(comment.clone(), message));
+            }
+        };
+        if let Some(at) = whole.find(|c: char| c.is_whitespace() && !c.is_ascii()) {
+            return Err(lexer::stray_character(self.text, comment.start + at, &self.reporter));
+        }
+        let start = comment.end - value.len();
+        Ok(Some(Spanned { value: key, span: start..start + value.trim_end().len() }))
     }
 
     /// Reads the value of a header line as tokens.

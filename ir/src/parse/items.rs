@@ -1,11 +1,13 @@
 //! A file as a sequence of top-level items, so that each can be read, or fail, on its own.
 
+use std::collections::BTreeSet;
+
 use super::{
     cursor::{Parse, Parser, Tokens},
     diagnostic::quote,
     lexer::{self, Kind},
 };
-use crate::{Function, Global, Symbol, Target, Type};
+use crate::{Function, Global, Symbol, Type};
 
 /// A function or a global.
 pub(super) struct Item {
@@ -21,8 +23,9 @@ pub(super) struct Items {
     pub intrinsics: Vec<(String, Tokens)>,
     /// Named types, attribute groups and metadata.
     pub shared: Vec<Tokens>,
-    pub triple: Option<Target>,
-    pub has_triple: bool,
+    /// The names of the items that no compiler gets.
+    pub erased: BTreeSet<String>,
+    pub triple: Option<String>,
 }
 
 impl Parser<'_> {
@@ -85,15 +88,22 @@ impl Parser<'_> {
                 self.expect("=")?;
                 self.eat("type");
                 self.definitions.insert(name, self.rest.clone());
-                // These choose an ABI, position-independent code or control-flow protection.
-                if name != "!llvm.module.flags" {
-                    items.shared.push(tokens);
+                // Named metadata speaks to one system's linker, or chooses an ABI, position-independent
+                // code or control-flow protection. Debug information cannot do without its list.
+                let label = name.strip_prefix('!').filter(|it| it.parse::<u32>().is_err());
+                match label {
+                    None | Some("llvm.dbg.cu") => items.shared.push(tokens),
+                    Some("llvm.ident") => {}
+                    Some(_) => drop(items.erased.insert(name.to_owned())),
                 }
             }
             (_, "target") if self.peek_at(1) == "triple" => {
-                items.triple = lexer::name(self.peek_at(3)).parse().ok();
-                items.has_triple = true;
+                let triple = lexer::name(self.peek_at(3));
+                // This is how LLVM prints a module that is for no target in particular.
+                let is_blank = triple.split('-').all(|word| matches!(word, "" | "unknown"));
+                items.triple = (!is_blank).then(|| triple.into_owned());
             }
+            (_, "module") => drop(items.erased.insert("module asm".to_owned())),
             _ => {}
         }
         Ok(())

@@ -144,7 +144,10 @@ impl BodyParser<'_, '_> {
             Some(bytes) if bytes < ty.fixed_bits().unwrap_or(32) / 8 => {
                 return Err(self.parser.unsupported(start + 1, "misaligned atomic access"));
             }
-            Some(_) => self.parser.erase(start),
+            Some(_) => {
+                let span = self.parser.since(start);
+                self.parser.omit(span);
+            }
             None => {}
         }
         Ok(())

@@ -11,11 +11,14 @@ mod cursor;
 mod diagnostic;
 mod expression;
 mod header;
+mod header_key;
 mod instruction;
 mod items;
 mod lexer;
 mod memory;
+mod metadata;
 mod nacl;
+mod run_lines;
 mod source;
 mod symbol;
 mod types;
@@ -30,12 +33,14 @@ use self::{
     body::InstructionSpans,
     cursor::{Parse, Parser},
     header::Line,
+    header_key::Key,
     items::{Item, Items},
     source::{Source, SymbolText},
 };
 pub use self::{
     diagnostic::{Diagnostic, Problem, Span, Spanned},
     header::Header,
+    run_lines::RunLine,
 };
 use crate::{Case, FuncId, Symbol, Target, symbols::Renumbering, verify::verify_symbol};
 
@@ -84,9 +89,9 @@ pub fn parse_for(text: &str, target: Option<Target>) -> Result<Parsed, Diagnosti
     let (tokens, comments) = parser.lex(0..text.len())?;
     parser.rest = tokens;
     let items = parser.items()?;
-    let lines = parser.header_lines(comments)?;
-    let header = parser.header(&lines, items.triple)?;
-    parser.layout = target.or(header.target.as_ref().map(|it| it.value)).or(header.triple);
+    let (header, lines) = parser.header(&comments, items.triple.clone())?;
+    let written_for = header.own_targets().first().copied().flatten();
+    parser.layout = target.or(header.target.as_ref().map(|it| it.value)).or(written_for);
     let (failures, source) = Default::default();
     let mut file = File { parser, failures, source };
     file.read_symbols(&items.symbols);
@@ -110,6 +115,7 @@ impl File<'_> {
             let is_nameless = |c: char| c.is_ascii_digit() || c == '\x01';
             parser.obsolete = parser.module.name(item.symbol).starts_with(is_nameless);
             parser.rest = item.tokens.clone();
+            parser.erased.clear();
             let written = match item.symbol {
                 Symbol::Global(id) => parser.global(id),
                 Symbol::Function(id) => parser.function_head(id).and_then(|(ty, params)| {
@@ -123,10 +129,12 @@ impl File<'_> {
             match written {
                 Ok(ty) => {
                     let name = parser.module.name(item.symbol).to_owned();
+                    let erased = std::mem::take(&mut parser.erased);
                     let (span, obsolete) = (parser.span_of(&item.tokens), parser.obsolete);
-                    self.source
-                        .symbols
-                        .insert(name, SymbolText { symbol: item.symbol, span, ty, obsolete });
+                    self.source.symbols.insert(
+                        name,
+                        SymbolText { symbol: item.symbol, span, ty, obsolete, erased },
+                    );
                 }
                 Err(diagnostic) => drop(self.failures.insert(item.symbol, diagnostic)),
             }
@@ -134,6 +142,7 @@ impl File<'_> {
         let mut spans = FxHashMap::default();
         for (id, params, tokens) in bodies {
             (self.parser.rest, self.parser.obsolete) = (tokens, false);
+            self.parser.erased.clear();
             match self.parser.body(id, params) {
                 Ok(found) => drop(spans.insert(Symbol::Function(id), found)),
                 Err(diagnostic) => drop(self.failures.insert(Symbol::Function(id), diagnostic)),
@@ -141,6 +150,7 @@ impl File<'_> {
             if let Some(text) = self.source.symbols.get_mut(&self.parser.module.functions[id].name)
             {
                 text.obsolete |= self.parser.obsolete;
+                text.erased.append(&mut self.parser.erased);
             }
         }
         for item in items {
@@ -189,16 +199,16 @@ impl File<'_> {
         let (parser, skipped) = (&mut self.parser, &self.failures);
         for Spanned { value: key, span } in lines.iter().cloned() {
             match key {
-                "noise" => case.noise = parser.header_value(span, Parser::noise_line)?,
-                "rival" => {
+                Key::Noise => case.noise = parser.header_value(span, Parser::noise_line)?,
+                Key::Rival => {
                     case.rival = Some(parser.header_value(span, |it| it.rival_line(skipped))?)
                 }
-                "call" => {
+                Key::Call => {
                     case.calls
                         .extend(parser.header_value(span.clone(), |it| it.call_line(skipped))?);
                     call_spans.resize(case.calls.len(), span);
                 }
-                _ => {}
+                Key::Backend | Key::Target | Key::Flags => {}
             }
         }
         Ok((case, call_spans))
@@ -206,7 +216,7 @@ impl File<'_> {
 
     fn finish(mut self, items: Items, header: Header, lines: &[Line]) -> Parse<Parsed> {
         let (mut case, call_spans) = self.read_inputs(lines)?;
-        self.describe_source(&items);
+        self.describe_source(&items, &header);
         let (mut spans, mut skipped, mut skipped_globals) = (SecondaryMap::new(), vec![], vec![]);
         let module = std::mem::take(&mut self.parser.module);
         let mut renumbering = Renumbering::default();
@@ -246,16 +256,18 @@ impl File<'_> {
         })
     }
 
-    fn describe_source(&mut self, items: &Items) {
+    fn describe_source(&mut self, items: &Items, header: &Header) {
         let (parser, source) = (&mut self.parser, &mut self.source);
+        source.erased = items.erased.clone();
         source.edits = std::mem::take(&mut parser.edits);
         source.shared = items.shared.iter().map(|tokens| parser.span_of(tokens)).collect();
         let intrinsics = items.intrinsics.iter();
         source.intrinsics =
             intrinsics.map(|(name, it)| (name.clone(), parser.span_of(it))).collect();
+        let own = header.own_targets();
         let is_unfit = |target: &Target| {
             (parser.used_layout && parser.layout != Some(*target))
-                || (parser.names_processor && items.has_triple && items.triple != Some(*target))
+                || (parser.is_target_specific && !own.is_empty() && !own.contains(&Some(*target)))
         };
         source.unfit = Target::VARIANTS.iter().copied().filter(is_unfit).collect();
     }

@@ -15,6 +15,8 @@ pub(super) struct Source {
     pub intrinsics: Vec<(String, Span)>,
     /// Named types, attribute groups and metadata.
     pub shared: Vec<Span>,
+    /// The names of what is erased outside all symbols.
+    pub erased: BTreeSet<String>,
     /// The targets that the text cannot be compiled for, because it has details of another.
     pub unfit: Vec<Target>,
 }
@@ -26,6 +28,7 @@ pub(super) struct SymbolText {
     /// The type as written, which a typed pointer to the symbol must repeat.
     pub ty: String,
     pub obsolete: bool,
+    pub erased: BTreeSet<String>,
 }
 
 impl Parsed {
@@ -33,6 +36,17 @@ impl Parsed {
     pub fn has_own_text(&self, module: &Module, target: Target) -> bool {
         let mut own = module.symbols().filter_map(|symbol| self.text_of(module, symbol));
         !self.source.unfit.contains(&target) && !own.any(|text| text.obsolete)
+    }
+
+    /// The names of what the file says of a module that was cut out of it, and no compiler is told.
+    pub fn erased(&self, module: &Module, target: Target) -> Vec<String> {
+        let own = module.symbols().filter_map(|symbol| self.text_of(module, symbol));
+        let mut erased: BTreeSet<_> = own.flat_map(|text| &text.erased).cloned().collect();
+        erased.extend(self.source.erased.iter().cloned());
+        if self.source.unfit.contains(&target) {
+            erased.insert("what only the file's own target has".to_owned());
+        }
+        erased.into_iter().collect()
     }
 
     /// Whether the file defines or declares this symbol of a module that was cut out of it.

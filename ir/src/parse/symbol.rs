@@ -13,8 +13,10 @@ use crate::{FuncId, GlobalId, Linkage, Signature};
 const HARMLESS: &str = "default dso_local dso_preemptable externally_initialized hidden protected";
 
 /// These would let a compiler put the symbol where the loader cannot find it or move it.
-const ERASED: &str =
-    "common dllexport linkonce linkonce_odr local_unnamed_addr unnamed_addr weak weak_odr";
+const ERASED: &str = "common dllexport linkonce linkonce_odr weak weak_odr";
+
+/// Promises that nothing depends on the symbol's address, so that it may be merged with another.
+const UNNAMED_ADDRESS: &str = "local_unnamed_addr unnamed_addr";
 
 const UNSUPPORTED: &str =
     "alias appending available_externally dllimport extern_weak ifunc thread_local";
@@ -45,7 +47,8 @@ impl<'a> Parser<'a> {
                     prefix.address_space = self.address_space()?;
                     continue;
                 }
-                _ if listed(ERASED, word) => drop(self.edits.insert(start, (self.span().end, ""))),
+                _ if listed(ERASED, word) => self.erase_span(self.span()),
+                _ if listed(UNNAMED_ADDRESS, word) => self.omit(self.span()),
                 _ if listed(UNSUPPORTED, word) => return Err(self.unsupported_next("keyword")),
                 _ if listed(HARMLESS, word) => {}
                 _ => return Ok(prefix),
@@ -142,11 +145,10 @@ impl<'a> Parser<'a> {
                 self.alignment()?;
             } else if self.kind() == Kind::Metadata {
                 self.attachment(start)?;
-            } else if !(self.eat("unnamed_addr")
-                || self.eat("local_unnamed_addr")
-                || self.placement(start)?
-                || self.function_attribute(&mut hints)?)
-            {
+            } else if listed(UNNAMED_ADDRESS, self.peek()) {
+                self.omit(self.span());
+                self.bump();
+            } else if !(self.placement(start)? || self.function_attribute(&mut hints)?) {
                 return Err(match self.kind() {
                     Kind::Word => self.unsupported_next("attribute"),
                     _ => self.expected("an attribute or `{`"),

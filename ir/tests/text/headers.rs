@@ -30,7 +30,7 @@ fn a_result_may_be_written_in_any_way() {
 #[test]
 fn settings_are_read_and_other_comments_are_not() {
     let lines = "; backend: llvm\n;target: i686-pc-linux\n; flags: -O0\n; flags: -O2 -fast-isel \n\
-                 ; CHECK: call: nothing\n; Target: any\n@h = global i8 0 ; call: no";
+                 ; CHECK: call: nothing\n; Target: any of the blocks\n@h = global i8 0 ; call: no";
     let parsed = read(&case("i8", lines));
     assert_eq!(parsed.header.backend.unwrap().value, "llvm");
     assert_eq!(parsed.header.target.unwrap().value, Target::X86_32);

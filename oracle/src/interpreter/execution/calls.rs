@@ -219,12 +219,11 @@ impl<'a> Execution<'a, '_> {
     }
 }
 
-/// Whether a call that states `stated` may reach a function of signature `actual`. Whoever receives
-/// a value may rely on its extension only if the sender provides it.
+/// Whether a call that states `stated` may reach a function of signature `actual`. Extensions are
+/// part of the convention: even without one, a receiver may rely on some bits above an `i1`.
 fn agree(stated: &Signature, actual: &Signature) -> bool {
     let passes = |(sent, received): (&Param, &Param)| {
-        sent.ty == received.ty
-            && received.extension.is_none_or(|wanted| sent.extension == Some(wanted))
+        (sent.ty, sent.extension) == (received.ty, received.extension)
     };
     stated.convention == actual.convention
         && stated.params.len() == actual.params.len()

@@ -1,0 +1,113 @@
+//! What reaches a compiler of the promises in a user's file.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::support::{Ran, Sandbox};
+
+/// Checks `text` with a compiler that keeps what it reads, and then passes it through `sed`.
+fn check_with(sandbox: &Sandbox, text: &str, sed: &str) -> Ran {
+    let script = format!(
+        "#!/bin/sh\ntee -a seen | sed '{sed}' |\n\
+         $(command -v llc-22 llc | head -1) -mtriple=x86_64-linux-gnu -filetype=obj -function-sections -data-sections\n"
+    );
+    sandbox.write("cc", script);
+    std::fs::set_permissions(sandbox.path("cc"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    sandbox.write(
+        "phidiff.toml",
+        "backend = 'command'\n[command]\nargs = ['./cc']\nfeatures = ['all']",
+    );
+    sandbox.write("f.ll", text);
+    sandbox.run("check f.ll")
+}
+
+fn counting_loop(property: &str) -> String {
+    format!(
+        "; call: @f(ptr @g)
+@g = global [8 x i8] zeroinitializer
+define void @f(ptr %p) unnamed_addr nosync vscale_range(2,2) \"no-realign-stack\" \"probe-stack\"=\"false\" {{
+entry:
+  br label %loop
+loop:
+  %i = phi i8 [ 0, %entry ], [ %j, %loop ]
+  store i8 %i, ptr %p, !llvm.access.group !0, !llvm.mem.parallel_loop_access !1
+  %j = add i8 %i, 1
+  %more = icmp ult i8 %j, 9
+  br i1 %more, label %loop, label %done, !llvm.loop !1
+done:
+  ret void
+}}
+!0 = distinct !{{}}
+!1 = distinct !{{!1, !2}}
+!2 = !{{{property}}}
+"
+    )
+}
+
+#[test]
+fn an_unchecked_promise_is_erased_and_the_line_says_so() {
+    for property in
+        ["!\"llvm.loop.parallel_accesses\", !0", "!\"llvm.loop.vectorize.enable\", i1 1"]
+    {
+        let sandbox = Sandbox::new();
+        let ran = check_with(&sandbox, &counting_loop(property), "").exits(0);
+        let seen = sandbox.read("seen");
+        assert!(seen.contains("store i8 %i") && !seen.contains("unnamed_addr"), "{seen}");
+        for gone in [
+            "!llvm.loop",
+            "!llvm.access.group",
+            "!llvm.mem.parallel_loop_access",
+            "nosync",
+            "vscale_range",
+            "no-realign-stack",
+            "probe-stack",
+        ] {
+            assert!(!seen.contains(gone) && ran.stdout.contains(gone), "{gone}\n{}", ran.stdout);
+        }
+    }
+    let sandbox = Sandbox::new();
+    check_with(&sandbox, &counting_loop("!\"llvm.loop.unroll.disable\""), "").exits(0);
+    assert!(sandbox.read("seen").contains("!llvm.loop !1"));
+}
+
+#[test]
+fn our_edits_to_a_file_cause_no_finding() {
+    let sandbox = Sandbox::new();
+    let windows = "target triple = \"x86_64-pc-windows-msvc\"
+define i8 @f(i8 %x) {
+  ret i8 %x
+}
+!llvm.linker.options = !{!0}
+!llvm.dependent-libraries = !{!0}
+!0 = !{!\"/DEFAULTLIB:uuid.lib\"}
+";
+    sandbox.write("windows.ll", windows);
+    sandbox.run("check windows.ll --flags=-O2").exits(0).says("!llvm.linker.options");
+
+    let wide =
+        ["i64 %a", "i64 %b", "i64 %c", "i64 %d", "i64 %e", "i64 %f", "i64 %g", "i128 %h", "i64 %i"]
+            .join(", ");
+    let tail = format!(
+        "target triple = \"x86_64-linux-gnu\"
+define i64 @g({wide}) noinline {{\n  ret i64 %i\n}}
+define i64 @f({wide}) {{\n  %r = musttail call i64 @g({wide})\n  ret i64 %r\n}}\n"
+    );
+    sandbox.write("tail.ll", tail);
+    sandbox.run("check tail.ll --backend llvm --target riscv64 --flags=-O2").exits(0);
+}
+
+#[test]
+fn an_extension_on_one_side_of_a_call_gives_no_verdict() {
+    for (callee, call) in [
+        ("i1 @g(i1 %b)", "i1 @g(i1 signext true)"),
+        ("i1 @g(i1 zeroext %b)", "i1 @g(i1 true)"),
+        ("signext i1 @g(i1 %b)", "i1 @g(i1 true)"),
+        ("i1 @g(i1 %b)", "zeroext i1 @g(i1 true)"),
+    ] {
+        let sandbox = Sandbox::new();
+        let text = format!(
+            "define {callee} {{\n  ret i1 %b\n}}\ndefine i1 @f() {{\n  %r = call {call}\n  ret i1 %r\n}}"
+        );
+        sandbox.write("f.ll", text);
+        sandbox.run("check f.ll").says("@f: inconclusive: call with the wrong signature");
+    }
+}
