@@ -59,7 +59,7 @@ fn a_files_text_commands_neither_terminal_nor_runner() {
         format!("check all {file} {plant}"),
         format!("check all {plant} --json"),
         format!("gate all {plant} --cases 0"),
-        format!("reduce {file} {plant} -o /dev/stdout"),
+        format!("reduce {file} {plant} -o {file}.small"),
         format!("run {file}"),
         format!("compile {file}"),
     ] {
