@@ -27,6 +27,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod address_limit;
 mod campaign;
 mod cli;
 mod commands;

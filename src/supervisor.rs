@@ -70,6 +70,7 @@ pub fn supervise(mut input: Option<File>) -> Result<Status> {
             .arg(format!("--{OPTION}={}", serde_json::to_string(&briefing)?))
             .args(args)
             .stdin(stdin)
+            .envs(crate::address_limit::worker_environment())
             .process_group(0)
             .spawn()
             .context("cannot start the worker process")?;

@@ -113,7 +113,12 @@ fn settings(selection: &Selection) -> Result<Settings> {
 
 fn start_threads(common: &Common, file: &SettingsFile) -> Result<()> {
     // To rayon, zero means one for each core.
-    let jobs = common.jobs.or(file.jobs).map_or(0, usize::from);
+    let mut jobs = common.jobs.or(file.jobs).map_or(0, usize::from);
+    let wanted = if jobs == 0 { std::thread::available_parallelism()?.get() } else { jobs };
+    if let Some(most) = crate::address_limit::most_jobs().filter(|most| *most < wanted) {
+        report::note(&format!("note: `ulimit -v` leaves room for {most} of {wanted} jobs"));
+        jobs = most;
+    }
     Ok(rayon::ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build_global()?)
 }
 

@@ -57,3 +57,16 @@ fn a_bug_that_only_the_processor_shows_is_found_on_every_executor() {
         sandbox.run(&format!("{line} --exec {exec}")).exits(1).says("expected 0x80, got 0xc0");
     }
 }
+
+#[test]
+fn several_jobs_run_under_a_limit_on_address_space() {
+    for (mebibytes, jobs) in [(800, "1 of 8"), (1300, "2 of 8"), (3072, "6 of 8")] {
+        let line = "fuzz --seed 1 --cases 48 -j8 --json";
+        let (sandbox, phidiff) = (Sandbox::new(), env!("CARGO_BIN_EXE_phidiff"));
+        let script = format!("ulimit -v {}; exec \"$0\" {line}", mebibytes << 10);
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &script, phidiff]).current_dir(sandbox.path(""));
+        let summary = Ran::from(shell.output().unwrap()).exits(0).says(jobs).json();
+        assert_eq!(field(&summary["configs"], "compared"), ["48"; 4]);
+    }
+}

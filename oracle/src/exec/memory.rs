@@ -62,6 +62,10 @@ impl GuestMemory {
             let start = mm::mmap_anonymous(hint, size(&GUEST), ProtFlags::empty(), flags)?;
             Mapping::adopt(start, size(&GUEST))?
         };
+        // A native worker would inherit every emulator's, and have no room left for its own.
+        #[cfg(target_os = "linux")]
+        // SAFETY: the advice changes nothing in this process, and a child never uses the mapping.
+        unsafe { mm::madvise(mapping.at(0).cast(), mapping.size, mm::Advice::LinuxDontFork) }?;
         let (data_end, stack_floor) = (DATA.start.into(), STACK.end.into());
         let memory = Self { mapping, data_end, stack_floor, noise: Cell::default() };
         memory.move_boundary(CODE.start, CODE.end)?;

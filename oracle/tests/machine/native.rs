@@ -59,3 +59,16 @@ fn a_killed_worker_is_replaced_and_none_is_left() {
     drop(executor);
     assert_eq!(children(), "");
 }
+
+#[test]
+fn a_worker_makes_room_for_large_globals() {
+    let text = "
+        ; call: @f()
+        @g = global [5000000 x i8] zeroinitializer
+        define void @f() {
+          store i8 1, ptr getelementptr (i8, ptr @g, i64 4999999)
+          ret void
+        }";
+    assert_agrees(X86_64, SECTIONS, text);
+    difference(check_altered(X86_64, text, "i8 1", "i8 2"), Aspect::Memory);
+}

@@ -89,11 +89,15 @@ struct Loaded {
 impl Emulator {
     pub fn new(isa: &'static Isa) -> Result<Self, ExecError> {
         check_version()?;
-        Self::with_buffer(isa, LEAST_BUFFER)
+        let memory = GuestMemory::new(0).map_err(ExecError::Memory)?;
+        Self::with_buffer(isa, Rc::new(memory), LEAST_BUFFER)
     }
 
-    fn with_buffer(isa: &'static Isa, buffer_size: u32) -> Result<Self, ExecError> {
-        let memory = Rc::new(GuestMemory::new(0).map_err(ExecError::Memory)?);
+    fn with_buffer(
+        isa: &'static Isa,
+        memory: Rc<GuestMemory>,
+        buffer_size: u32,
+    ) -> Result<Self, ExecError> {
         let mut unicorn =
             nearby::with_far_gaps_filled(buffer_size as usize, || open(isa, buffer_size))?;
         let data = Prot::READ | Prot::WRITE;
@@ -140,9 +144,14 @@ impl Emulator {
         cell: Option<Range<u64>>,
     ) -> Result<(), ExecError> {
         let wanted = (image.text_size * BUFFER_PER_TEXT_BYTE).next_power_of_two();
-        let buffer_size = wanted.clamp(LEAST_BUFFER as usize, MOST_BUFFER as usize) as u32;
+        let buffer_size = match wanted.min(MOST_BUFFER as usize) as u32 {
+            size if size <= LEAST_BUFFER || nearby::is_address_space_limited() => LEAST_BUFFER,
+            size => size,
+        };
         if buffer_size != self.buffer_size || self.programs == PROGRAMS_PER_ENGINE {
-            *self = Self::with_buffer(self.isa, buffer_size)?;
+            let renewed = Self::with_buffer(self.isa, Rc::clone(&self.memory), buffer_size)?;
+            // The memory still holds the old code, which is cleared below.
+            self.loaded = std::mem::replace(self, renewed).loaded;
         }
         self.programs += 1;
         self.unload()?;

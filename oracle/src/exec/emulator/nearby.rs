@@ -5,6 +5,7 @@
 //! unicorn leaves the buffer's address to the kernel, which takes the highest gap that fits.
 
 use rustix::mm::{self, MapFlags, ProtFlags};
+use rustix::process::{Resource, getrlimit};
 
 use crate::exec::memory::Mapping;
 
@@ -16,6 +17,10 @@ const LARGEST_GAP: usize = 1 << 46;
 /// Runs `map` while every gap of `size` bytes beyond the reach is taken. The reservations use no
 /// memory, and if the system refuses them only speed is lost.
 pub fn with_far_gaps_filled<T>(size: usize, map: impl FnOnce() -> T) -> T {
+    // Under a limit they would leave no address space for `map`, or for any other thread.
+    if is_address_space_limited() {
+        return map();
+    }
     let reach = (unicorn_engine::uc_version as *const ()).addr() + REACH;
     let mut reservations = Vec::new();
     let mut gap = LARGEST_GAP;
@@ -26,6 +31,10 @@ pub fn with_far_gaps_filled<T>(size: usize, map: impl FnOnce() -> T) -> T {
         }
     }
     map()
+}
+
+pub fn is_address_space_limited() -> bool {
+    getrlimit(Resource::As).current.is_some()
 }
 
 fn reserve(size: usize) -> Option<Mapping> {

@@ -38,7 +38,7 @@ impl Native {
         if !isa.is_x86() || !std::is_x86_feature_detected!("xsave") {
             return Err(ExecError::NotNative);
         }
-        let worker = Worker::spawn(isa).map_err(ExecError::Worker)?;
+        let worker = Worker::spawn(isa, 0).map_err(ExecError::Worker)?;
         let mut native = Self { isa, worker, is_loaded: false, grace: Grace::Usual };
         if native.runs_a_return()? { Ok(native) } else { Err(ExecError::NotNative) }
     }
@@ -59,6 +59,12 @@ impl Native {
             Step::RunTo { exit: Exit::Return.address() as u32 },
         ];
         Ok(self.play(&image, &steps, 0)?.0.is_none())
+    }
+
+    fn replace_worker(&mut self, room: usize) -> io::Result<()> {
+        self.worker = Worker::spawn(self.isa, room)?;
+        self.is_loaded = false;
+        Ok(())
     }
 
     fn attempt(
@@ -113,10 +119,13 @@ impl Engine for Native {
         if steps.len() > protocol::MAX_STEPS {
             return Err(ExecError::ScriptTooLong);
         }
+        let room = size_of_val(steps).max(snapshots.max(1) * image.data.len());
+        if room > self.worker.shared.room() {
+            self.replace_worker(room).map_err(ExecError::Worker)?;
+        }
         // A worker can be killed from outside, which says nothing about the code.
         let miss = self.attempt(image, steps, snapshots).or_else(|_| {
-            self.worker = Worker::spawn(self.isa)?;
-            self.is_loaded = false;
+            self.replace_worker(room)?;
             self.attempt(image, steps, snapshots)
         });
         let miss = miss.map_err(ExecError::Worker)?;
@@ -137,11 +146,11 @@ struct Worker {
 }
 
 impl Worker {
-    fn spawn(isa: &'static Isa) -> io::Result<Self> {
+    fn spawn(isa: &'static Isa, room: usize) -> io::Result<Self> {
         // A worker must know of every other worker's shared memory, to unmap it.
         static SPAWNING: Mutex<()> = Mutex::new(());
         let _only_one = SPAWNING.lock();
-        let shared = Shared::new()?;
+        let shared = Shared::new(room)?;
         let ((requests_reader, requests), (replies, replies_writer)) = (io::pipe()?, io::pipe()?);
         let inheritance =
             worker::Inheritance::gather(isa, &shared, &requests_reader, replies_writer)?;

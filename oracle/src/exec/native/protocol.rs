@@ -1,62 +1,64 @@
 //! What the campaign and a native worker share and say to each other.
 
 use std::io;
-use std::ops::Range;
 use std::ptr::{self, slice_from_raw_parts_mut};
 
 use rustix::mm::{self, MapFlags, ProtFlags};
 
-use crate::address_space::{CODE, DATA, size};
+use crate::address_space::{CODE, size};
 use crate::exec::memory::Mapping;
 use crate::exec::script::{Found, Miss, Step};
 use crate::exec::{Cause, Fault};
 
 pub const MAX_STEPS: usize = 1 << 22;
 
-const CODE_BYTES: Range<usize> = 0..size(&CODE);
-const DATA_BYTES: Range<usize> = after(CODE_BYTES, size(&DATA));
-const STEP_BYTES: Range<usize> = after(DATA_BYTES, MAX_STEPS * size_of::<Step>());
-/// A batch has one snapshot if they are large.
-const SNAPSHOT_BYTES: Range<usize> = after(STEP_BYTES, 2 * size(&DATA));
+/// Enough for all but the largest programs.
+const LEAST_ROOM: usize = 2 << 20;
 
-const fn after(previous: Range<usize>, size: usize) -> Range<usize> {
-    previous.end..previous.end + size
+/// Memory that both processes see: the code, then equal room for data, steps and snapshots.
+pub struct Shared {
+    mapping: Mapping,
+    room: usize,
 }
 
-/// Memory that both processes see. Only the pages in use take any room.
-pub struct Shared(Mapping);
-
 impl Shared {
-    pub fn new() -> io::Result<Self> {
+    /// Has at least `room` bytes for each of the three.
+    pub fn new(room: usize) -> io::Result<Self> {
+        let room = room.next_power_of_two().max(LEAST_ROOM);
         let (access, flags) =
             (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::NORESERVE);
+        let total = size(&CODE) + 3 * room;
         // SAFETY: the new mapping replaces nothing and is ours alone.
-        unsafe {
-            let start = mm::mmap_anonymous(ptr::null_mut(), SNAPSHOT_BYTES.end, access, flags)?;
-            Mapping::adopt(start, SNAPSHOT_BYTES.end).map(Self)
-        }
+        let mapping = unsafe {
+            Mapping::adopt(mm::mmap_anonymous(ptr::null_mut(), total, access, flags)?, total)?
+        };
+        Ok(Self { mapping, room })
+    }
+
+    pub fn room(&self) -> usize {
+        self.room
     }
 
     /// The start of the mapping, which the worker moves to the guest's code addresses.
     pub fn code(&self) -> *mut u8 {
-        self.0.at(CODE_BYTES.start)
+        self.mapping.at(0)
     }
 
     pub fn data(&self, size: usize) -> *mut [u8] {
-        self.slice(DATA_BYTES, size)
+        self.slice(0, size)
     }
 
     pub fn steps(&self, count: usize) -> *mut [Step] {
-        self.slice(STEP_BYTES, count)
+        self.slice(1, count)
     }
 
     pub fn snapshots(&self, size: usize) -> *mut [u8] {
-        self.slice(SNAPSHOT_BYTES, size)
+        self.slice(2, size)
     }
 
-    fn slice<T>(&self, region: Range<usize>, count: usize) -> *mut [T] {
-        assert!(count * size_of::<T>() <= region.len());
-        slice_from_raw_parts_mut(self.0.at(region.start).cast(), count)
+    fn slice<T>(&self, region: usize, count: usize) -> *mut [T] {
+        assert!(count * size_of::<T>() <= self.room);
+        slice_from_raw_parts_mut(self.mapping.at(size(&CODE) + region * self.room).cast(), count)
     }
 }
 
