@@ -65,7 +65,14 @@ impl<'a> Linker<'a> {
         Self { isa, reference, code, globals, section_addresses, meanings, tables, doubtful }
     }
 
-    pub fn link(mut self, names: &Names, image: &mut Image) -> Result<(), LoadError> {
+    /// Returns the veneers, which belong at `veneers_start`.
+    pub fn link(
+        mut self,
+        names: &Names,
+        image: &mut Image,
+        veneers_start: u64,
+    ) -> Result<Vec<u8>, LoadError> {
+        self.tables.veneers_start = veneers_start as i64;
         self.tables.got = (CODE.start + image.code.len() as u64) as i64;
         self.place_functions(names, image)?;
         self.meanings =
@@ -78,7 +85,7 @@ impl<'a> Linker<'a> {
         self.append_got(image)?;
         let globals = &self.reference.case.module.globals;
         image.doubtful_global = self.doubtful.map(|global| globals[global].name.clone());
-        Ok(())
+        Ok(self.tables.veneers)
     }
 
     fn address_of(&self, place: Place) -> u64 {

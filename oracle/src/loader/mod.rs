@@ -54,10 +54,20 @@ impl Image {
         check_indices(code)?;
         let names = link::names(&reference.case.module);
         let globals = globals::Globals::find(reference, code, &names);
-        let mut image = Self { data: reference.initial_memory.to_bytes(), ..Self::default() };
-        let addresses = image.lay_out(code, &globals)?;
-        link::Linker::new(isa, reference, code, &globals, &addresses).link(&names, &mut image)?;
-        Ok(Self { deleted_globals: globals.nameless, ..image })
+        // Only linking tells how much room the veneers need, and hardly any code needs them.
+        let mut veneer_room = 0;
+        loop {
+            let mut image = Self { data: reference.initial_memory.to_bytes(), ..Self::default() };
+            let addresses = image.lay_out(code, &globals, veneer_room)?;
+            let start = image.text().end - veneer_room as u64;
+            let linker = link::Linker::new(isa, reference, code, &globals, &addresses);
+            let veneers = linker.link(&names, &mut image, start)?;
+            if veneers.len() <= veneer_room {
+                image.bytes_mut(start, veneers.len()).copy_from_slice(&veneers);
+                return Ok(Self { deleted_globals: globals.nameless, ..image });
+            }
+            veneer_room = veneers.len();
+        }
     }
 
     pub fn text(&self) -> Range<u64> {
@@ -71,7 +81,12 @@ impl Image {
     }
 
     /// Copies the sections into place, and returns their addresses.
-    fn lay_out(&mut self, code: &Code, globals: &globals::Globals) -> Result<Vec<u64>, LoadError> {
+    fn lay_out(
+        &mut self,
+        code: &Code,
+        globals: &globals::Globals,
+        veneer_room: usize,
+    ) -> Result<Vec<u64>, LoadError> {
         let globals_size = self.data.len();
         let mut addresses = vec![0; code.sections.len()];
         // unicorn looks at the byte before an illegal riscv instruction, so there must be one.
@@ -91,6 +106,7 @@ impl Image {
                     .copy_from_slice(&section.bytes);
             }
             if kind == SectionKind::Text {
+                self.reserve_code(if veneer_room == 0 { 1 } else { 16 }, veneer_room)?;
                 self.text_size = self.code.len();
                 self.reserve_code(PAGE, 0)?;
             }

@@ -25,6 +25,10 @@ pub struct Tables {
     pub got_entries: FxHashMap<i64, usize>,
     /// The offset that each riscv `auipc` starts to add, by the instruction's address.
     pub upper_parts: FxHashMap<i64, i64>,
+    /// The address of `veneers`, which follow the text.
+    pub veneers_start: i64,
+    /// Instructions that stand in for one that cannot reach its symbol.
+    pub veneers: Vec<u8>,
 }
 
 pub struct Fixup<'a> {
@@ -48,12 +52,16 @@ impl Fixup<'_> {
         self.absolute().wrapping_sub(self.place)
     }
 
-    /// The address of the table entry that holds the symbol's address, plus the addend.
-    pub fn got_entry(&mut self) -> i64 {
+    /// The address of the table entry that holds `address`.
+    pub fn got_entry_for(&mut self, address: i64) -> i64 {
         let entries = &mut self.tables.got_entries;
         let next = entries.len();
-        let index = *entries.entry(self.symbol).or_insert(next);
-        (self.tables.got + 8 * index as i64).wrapping_add(self.addend)
+        self.tables.got + 8 * *entries.entry(address).or_insert(next) as i64
+    }
+
+    /// The address of the table entry that holds the symbol's address, plus the addend.
+    pub fn got_entry(&mut self) -> i64 {
+        self.got_entry_for(self.symbol).wrapping_add(self.addend)
     }
 
     /// The `size` bytes at the field, as a number.
@@ -70,9 +78,14 @@ impl Fixup<'_> {
         Ok(())
     }
 
-    /// Stores a value that must fit in 32 bits as a signed number.
-    pub fn write_signed32(&mut self, value: i64) -> Result<(), FixupError> {
-        self.write(4, fitted(value, 32)?)
+    /// Stores a value that must be in the `range` of a field of `size` bytes.
+    pub fn write_checked(
+        &mut self,
+        size: usize,
+        range: FieldRange,
+        value: i64,
+    ) -> Result<(), FixupError> {
+        self.write(size, range.check(value, 8 * size as u32)?)
     }
 
     /// Scatters `value` over an instruction of `size` bytes. Each piece is the lowest bit in the
@@ -92,7 +105,28 @@ impl Fixup<'_> {
     }
 }
 
+/// Which numbers a field may stand for.
+#[derive(Clone, Copy)]
+pub enum FieldRange {
+    Signed,
+    Unsigned,
+    /// Those that fit in either way.
+    Either,
+}
+
+impl FieldRange {
+    /// `value`, if a field of `bits` bits can hold it.
+    pub fn check(self, value: i64, bits: u32) -> Result<i64, FixupError> {
+        let fits = match self {
+            Self::Signed => matches!(value >> (bits - 1), 0 | -1),
+            Self::Unsigned => matches!(value >> (bits - 1), 0 | 1),
+            Self::Either => matches!(value >> (bits - 1), -1..=1),
+        };
+        if fits { Ok(value) } else { Err(FixupError::Overflow) }
+    }
+}
+
 /// `value`, if it fits in `bits` bits as a signed number.
 pub fn fitted(value: i64, bits: u32) -> Result<i64, FixupError> {
-    if matches!(value >> (bits - 1), 0 | -1) { Ok(value) } else { Err(FixupError::Overflow) }
+    FieldRange::Signed.check(value, bits)
 }

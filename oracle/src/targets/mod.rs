@@ -1,6 +1,7 @@
 //! What differs between targets: calling conventions, registers and relocations.
 
 mod aarch64;
+mod aarch64_relocations;
 mod fixup;
 mod placement;
 mod riscv64;

@@ -4,6 +4,7 @@ use object::elf::*;
 use phidiff_ir::{Extension, Target, Type};
 use unicorn_engine::{Arch, Mode, RegisterRISCV};
 
+use super::fixup::FieldRange::{Either, Signed};
 use super::fixup::fitted;
 use super::{
     Cursor, ExtensionRules, Fixup, FixupError, Isa, Modes, Placement, Slot, UnicornModel,
@@ -93,8 +94,12 @@ fn relocate(fixup: &mut Fixup) -> Result<(), FixupError> {
         // Code that is not relaxed is still right, and the padding for alignment is `nop`.
         R_RISCV_NONE | R_RISCV_RELAX | R_RISCV_ALIGN => Ok(()),
         R_RISCV_64 => fixup.write(8, absolute),
-        R_RISCV_32 => fixup.write_signed32(absolute),
-        R_RISCV_32_PCREL | R_RISCV_PLT32 => fixup.write_signed32(relative),
+        R_RISCV_32 => fixup.write_checked(4, Either, absolute),
+        R_RISCV_32_PCREL | R_RISCV_PLT32 => fixup.write_checked(4, Signed, relative),
+        R_RISCV_GOT32_PCREL => {
+            let distance = fixup.got_entry().wrapping_sub(fixup.place);
+            fixup.write_checked(4, Signed, distance)
+        }
         R_RISCV_BRANCH => fixup.scatter(4, fitted(relative, 13)?, B_TYPE),
         R_RISCV_JAL => fixup.scatter(4, fitted(relative, 21)?, J_TYPE),
         R_RISCV_RVC_BRANCH => fixup.scatter(2, fitted(relative, 9)?, CB_TYPE),

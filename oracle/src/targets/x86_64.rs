@@ -4,6 +4,7 @@ use object::elf::*;
 use phidiff_ir::{Extension, Target, Type};
 use unicorn_engine::{Arch, Mode, RegisterX86};
 
+use super::fixup::FieldRange::{Signed, Unsigned};
 use super::{
     Cursor, ExtensionRules, Fixup, FixupError, Isa, Modes, Placement, Slot, UnicornModel,
     register_set,
@@ -74,19 +75,26 @@ fn relocate(fixup: &mut Fixup) -> Result<(), FixupError> {
     let to_got = fixup.addend.wrapping_add(got - fixup.place);
     let (size, value) = match fixup.kind {
         R_X86_64_NONE => return Ok(()),
-        R_X86_64_32 | R_X86_64_32S => (4, fixup.absolute()),
+        R_X86_64_32 => return fixup.write_checked(4, Unsigned, fixup.absolute()),
+        R_X86_64_32S => (4, fixup.absolute()),
+        R_X86_64_PC8 => (1, fixup.relative()),
+        R_X86_64_PC16 => (2, fixup.relative()),
         R_X86_64_PC32 | R_X86_64_PLT32 => (4, fixup.relative()),
         R_X86_64_GOTPC32 => (4, to_got),
+        R_X86_64_GOT32 => (4, fixup.got_entry().wrapping_sub(got)),
         R_X86_64_GOTPCREL
         | R_X86_64_GOTPCRELX
         | R_X86_64_REX_GOTPCRELX
-        | R_X86_64_CODE_4_GOTPCRELX => (4, fixup.got_entry().wrapping_sub(fixup.place)),
+        | R_X86_64_CODE_4_GOTPCRELX
+        | R_X86_64_CODE_5_GOTPCRELX
+        | R_X86_64_CODE_6_GOTPCRELX => (4, fixup.got_entry().wrapping_sub(fixup.place)),
         R_X86_64_64 => (8, fixup.absolute()),
         R_X86_64_PC64 => (8, fixup.relative()),
         R_X86_64_GOTPC64 => (8, to_got),
         R_X86_64_GOTOFF64 | R_X86_64_PLTOFF64 => (8, fixup.absolute().wrapping_sub(got)),
-        R_X86_64_GOT64 => (8, fixup.got_entry().wrapping_sub(got)),
+        R_X86_64_GOT64 | R_X86_64_GOTPLT64 => (8, fixup.got_entry().wrapping_sub(got)),
+        R_X86_64_GOTPCREL64 => (8, fixup.got_entry().wrapping_sub(fixup.place)),
         _ => return Err(FixupError::UnknownType),
     };
-    if size == 4 { fixup.write_signed32(value) } else { fixup.write(size, value) }
+    fixup.write_checked(size, Signed, value)
 }

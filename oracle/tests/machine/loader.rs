@@ -53,16 +53,66 @@ const PROGRAM: &str = "
 
 #[test]
 fn every_code_model_links() {
+    // What is known to be in the same program is addressed directly, and the rest through a table.
+    let local = PROGRAM
+        .replace("= constant", "= dso_local constant")
+        .replace("= global", "= dso_local global")
+        .replace("declare ", "declare dso_local ");
     for target in TARGETS {
-        let mut models = vec!["", "-relocation-model=pic"];
-        models.extend(match target {
-            X86_64 => &["-code-model=large", "-code-model=large -relocation-model=pic"][..],
-            Aarch64 => &["-code-model=large"],
-            Riscv64 => &["-code-model=medium", "-relocation-model=pic -mattr=+relax"],
-            _ => &[],
-        });
-        for model in models {
-            assert_agrees(target, &format!("{SECTIONS} {model}"), PROGRAM);
+        let code_models = match target {
+            X86_64 => &["small", "kernel", "medium", "large"][..],
+            Aarch64 => &["tiny", "small", "large"],
+            Riscv64 => &["small", "medium", "small -mattr=+relax"],
+            _ => &["small"],
+        };
+        for code_model in code_models {
+            for relocation_model in ["static", "pic"] {
+                let models =
+                    format!("-code-model={code_model} -relocation-model={relocation_model}");
+                for text in [PROGRAM, &local] {
+                    assert_agrees(target, &format!("{SECTIONS} {models}"), text);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_load_in_the_tiny_model_reaches_its_global_and_spoils_no_register() {
+    let text =
+        "; call: @f()\n@g = global [2 x i64] [i64 1, i64 40]\ndefine i64 @f() { ret i64 162 }";
+    let program = "mov x16, 1; mov x17, 1; ldr d0, g + 8; add x0, x16, x17; ldr w16, g + 8; \
+                   ldrsw x17, g + 8; adr x1, g + 8; ldr x1, [x1]; fmov x2, d0; add x0, x0, x1; \
+                   add x0, x0, x2; add x0, x0, x16; add x0, x0, x17; ret";
+    assert_eq!(check(Aarch64, text, &assemble(Aarch64, program)), Verdict::Agrees);
+}
+
+#[test]
+fn a_field_of_32_bits_has_the_range_that_its_abi_gives_it() {
+    // Each addend takes the global's address past 2^31, below zero, and past 2^32.
+    let addends = [0x7800_0000_i64, -0x2000_0000, 0xf800_0000];
+    let rows = [
+        (X86_64, elf::R_X86_64_32, [true, false, false]),
+        (X86_64, elf::R_X86_64_32S, [false, true, false]),
+        (Aarch64, elf::R_AARCH64_ABS32, [true, true, false]),
+        (Riscv64, elf::R_RISCV_32, [true, true, false]),
+        (X86_32, elf::R_386_32, [true, true, true]),
+    ];
+    for (target, kind, fits) in rows {
+        for (addend, fits) in addends.into_iter().zip(fits) {
+            let low = addend as i32;
+            let field = format!("@p = global i32 add (i32 ptrtoint (ptr @g to i32), i32 {low})");
+            let text = format!("{NOTHING}\n@g = global i8 0\n{field}");
+            let mut code = compile(target, SECTIONS, &text);
+            for relocation in code.sections.iter_mut().flat_map(|it| &mut it.relocations) {
+                (relocation.kind, relocation.addend) = (kind, addend);
+            }
+            match check_on(ExecKind::Unicorn, target, &text, &code) {
+                Ok(verdict) => assert!(fits && verdict == Verdict::Agrees, "{target} {addend:#x}"),
+                Err(error) => {
+                    assert!(!fits && error.to_string().contains("cannot hold"), "{error}")
+                }
+            }
         }
     }
 }
