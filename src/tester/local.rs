@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use phidiff_backends::{BackendError, Blame, CompileFailureKind, Compiled, Program};
 use phidiff_ir::Target;
-use phidiff_oracle::{Checked, Code, ExecKind, Executor, Verdict};
+use phidiff_oracle::{Checked, Code, ExecKind, Executor, SignalSample, Verdict};
 
 use super::watchdog::{self, Watch};
 use super::{Outcome, Reach, Stage, Subject, Symptom, Tester};
@@ -107,6 +107,8 @@ fn execute(tester: &Tester, subject: Subject, code: &Code) -> Result<Outcome, Ba
         Some((_, executor)) => executor,
         None => Executor::new(key.0, key.1).map_err(|error| BackendError(error.to_string()))?,
     };
+    let is_fast = tester.backend.runs_in_process();
+    executor.set_signal_sample(if is_fast { SignalSample::Sparse } else { SignalSample::Dense });
     let _watch = watchdog::watch(EXECUTOR_PATIENCE);
     let checked = tester.clock.time(Stage::Execute, || executor.check(subject.reference, code));
     EXECUTOR.set(Some((key, executor)));

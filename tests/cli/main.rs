@@ -7,6 +7,7 @@ mod cranelift;
 mod executors;
 mod files;
 mod gate;
+mod hostile;
 mod known_bugs;
 mod llvm;
 mod output;

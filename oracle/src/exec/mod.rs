@@ -18,6 +18,7 @@ mod memory;
 #[cfg_attr(not(all(target_arch = "x86_64", target_os = "linux")), path = "native/absent.rs")]
 mod native;
 mod noise;
+mod placement;
 mod plan;
 mod player;
 mod registers;
@@ -40,6 +41,7 @@ pub(crate) use self::memory::GuestMemory;
 pub(crate) use self::registers::{DEFAULT_MXCSR, DEFAULT_X87_CONTROL, x86_modes};
 use self::script::Step;
 use self::session::Session;
+pub use self::signals::SignalSample;
 use crate::loader::{Image, LoadError};
 use crate::targets::Isa;
 use crate::{Code, Reference, Verdict};
@@ -88,6 +90,7 @@ pub struct Executor {
     /// The first of the chosen engines.
     first: EngineKind,
     engines: Engines,
+    sample: SignalSample,
     steps: Vec<Step>,
 }
 
@@ -96,13 +99,31 @@ impl Executor {
         let isa = Isa::of(target).ok_or(ExecError::CompileOnly(target))?;
         let (first, mut engines) = (choice.engines()[0], Engines::new(isa));
         engines.get(first)?;
-        Ok(Self { isa, choice, first, engines, steps: Vec::new() })
+        Ok(Self { isa, choice, first, engines, sample: SignalSample::default(), steps: Vec::new() })
+    }
+
+    pub fn set_signal_sample(&mut self, sample: SignalSample) {
+        self.sample = sample;
     }
 
     /// Runs the reference's conclusive calls on `code`, which was compiled from its module.
     pub fn check(&mut self, reference: &Reference, code: &Code) -> Result<Checked, ExecError> {
+        let checked = self.check_as_placed(reference, code)?;
+        if checked.verdict != Verdict::Agrees {
+            return Ok(checked);
+        }
+        Ok(self.check_placement(reference, code, checked.engine)?.unwrap_or(checked))
+    }
+
+    /// The same with the globals only where `reference` has them.
+    fn check_as_placed(
+        &mut self,
+        reference: &Reference,
+        code: &Code,
+    ) -> Result<Checked, ExecError> {
         let image = &Image::load(self.isa, reference, code)?;
-        let session = Session::new(self.isa, code.abi, reference, image, &mut self.steps);
+        let session =
+            Session::new(self.isa, code.abi, reference, image, self.sample, &mut self.steps);
         let mut arbiter =
             Arbiter { choice: self.choice, engines: &mut self.engines, session, image };
         let mut checked = arbiter.decide(self.first)?;
@@ -125,8 +146,9 @@ impl Executor {
         let image = Image::load(self.isa, reference, code)?;
         let engine = self.engines.get(self.first)?;
         engine.load(&image, Grace::Usual)?;
-        let verdict = Session::new(self.isa, code.abi, reference, &image, &mut self.steps)
-            .run_once(engine)?;
+        let verdict =
+            Session::new(self.isa, code.abi, reference, &image, self.sample, &mut self.steps)
+                .run_once(engine)?;
         Ok(engine.instruction_count().filter(|_| verdict == Verdict::Agrees))
     }
 }

@@ -7,7 +7,7 @@ use super::emulator::{Emulator, RivalWrite};
 use super::noise::Noise;
 use super::plan::{Absent, Planner};
 use super::script::Step;
-use super::signals::Signals;
+use super::signals::{SignalSample, Signals};
 use super::{Engine, ExecError};
 use crate::loader::{Image, LoadError};
 use crate::targets::Isa;
@@ -35,6 +35,7 @@ pub struct Session<'a> {
     reference: &'a Reference<'a>,
     image: &'a Image,
     planner: Planner<'a>,
+    sample: SignalSample,
     steps: &'a mut Vec<Step>,
     /// The trials that `steps` holds, each with the index of its first step.
     batch: Vec<(usize, Trial<'a>)>,
@@ -70,10 +71,11 @@ impl<'a> Session<'a> {
         abi: Abi,
         reference: &'a Reference,
         image: &'a Image,
+        sample: SignalSample,
         steps: &'a mut Vec<Step>,
     ) -> Self {
         let planner = Planner::new(isa, abi, reference, image);
-        Self { isa, reference, image, planner, steps, batch: Vec::new() }
+        Self { isa, reference, image, planner, sample, steps, batch: Vec::new() }
     }
 
     /// Makes each conclusive call once.
@@ -95,7 +97,7 @@ impl<'a> Session<'a> {
         };
         let undisturbed = self.run_where(engine, Signals::default(), is_wanted)?;
         let runs = if calls <= FEW_CALLS { 2 * calls } else { calls };
-        let signals = Signals::of(self.isa, self.reference.case, self.image, runs);
+        let signals = Signals::of(self.isa, self.reference.case, self.image, self.sample, runs);
         let (Verdict::Agrees, Some(signals)) = (&undisturbed, signals) else {
             return Ok(undisturbed);
         };

@@ -16,8 +16,15 @@ use super::GuestMemory;
 use crate::loader::Image;
 use crate::targets::Isa;
 
-/// One in so many of the longer cases is run with signals.
-const SAMPLE: u64 = 64;
+/// How many of the longer cases with noise are run with signals: one in this many.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum SignalSample {
+    /// For a fast compiler, beside which running the code takes most of the time.
+    #[default]
+    Sparse = 64,
+    Dense = 4,
+}
+
 /// The most bytes of instructions in code that counts as short.
 const SHORT_TEXT: usize = 384;
 
@@ -40,8 +47,14 @@ pub struct Signals {
 
 impl Signals {
     /// The signals for each of a case's `runs` runs, if it is to have any.
-    pub fn of(isa: &Isa, case: &Case, image: &Image, runs: usize) -> Option<Self> {
-        let is_chosen = case.noise.is_multiple_of(SAMPLE) || image.text_size <= SHORT_TEXT;
+    pub fn of(
+        isa: &Isa,
+        case: &Case,
+        image: &Image,
+        sample: SignalSample,
+        runs: usize,
+    ) -> Option<Self> {
+        let is_chosen = case.noise.is_multiple_of(sample as u64) || image.text_size <= SHORT_TEXT;
         let nanos = if case.noise == 0 { THOROUGH_NANOS } else { SAMPLED_NANOS };
         is_chosen.then(|| {
             let mut defined = case.module.functions.values().filter(|it| it.body.is_some());

@@ -67,6 +67,15 @@ impl Globals {
         self.places[global].is_some()
     }
 
+    /// The alignment that a linker must give a global that the code defines at its full size.
+    pub fn alignment(&self, reference: &Reference, code: &Code, global: GlobalId) -> Option<u64> {
+        let place = self.places[global]?;
+        let Range { start, end } = reference.map.range(global);
+        let section = &code.sections[place.section];
+        let is_whole = place.offset + (end - start) <= section.bytes.len() as u64;
+        is_whole.then(|| 1 << (section.align.max(1) | place.offset).trailing_zeros())
+    }
+
     pub fn home_of(&self, section: usize) -> Option<u64> {
         self.homes[section]
     }

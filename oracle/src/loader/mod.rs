@@ -133,6 +133,16 @@ impl Image {
     }
 }
 
+/// For each global, the alignment that the code's object asks for, if it defines the global.
+pub(crate) fn alignments(
+    reference: &Reference,
+    code: &Code,
+) -> SecondaryMap<GlobalId, Option<u64>> {
+    let module = &reference.case.module;
+    let globals = globals::Globals::find(reference, code, &link::names(module));
+    module.globals.keys().map(|id| (id, globals.alignment(reference, code, id))).collect()
+}
+
 /// Appends `size` aligned bytes to the contents of `region`, and returns their address.
 fn reserve(
     contents: &mut Vec<u8>,

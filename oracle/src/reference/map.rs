@@ -43,6 +43,20 @@ impl MemoryMap {
         Ok(Self { globals, end: (end + PADDING).next_multiple_of(GLOBAL_ALIGN) })
     }
 
+    /// The same globals, each at an odd multiple of its alignment. `None` if they do not fit.
+    pub(crate) fn barely_aligned(&self, align: impl Fn(GlobalId) -> u64) -> Option<Self> {
+        let mut globals = PrimaryMap::with_capacity(self.globals.len());
+        let mut end = GLOBALS_BASE;
+        for (global, range) in &self.globals {
+            let align = align(global).min(GLOBALS_BASE);
+            let start = (end + PADDING).next_multiple_of(align) | align;
+            end = start + (range.end - range.start);
+            globals.push(start..end);
+        }
+        let end = (end + PADDING).next_multiple_of(GLOBAL_ALIGN);
+        (end <= GLOBALS_BASE + MAX_GLOBAL_BYTES).then_some(Self { globals, end })
+    }
+
     pub fn address(&self, global: GlobalId) -> u64 {
         self.globals[global].start
     }

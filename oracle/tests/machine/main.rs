@@ -12,6 +12,7 @@ mod library;
 mod loader;
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 mod native;
+mod placement;
 mod rival;
 mod stack;
 mod visibility;
