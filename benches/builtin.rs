@@ -32,7 +32,9 @@ fn main() -> Result<()> {
 }
 
 fn cases(features: FeatureSet) -> Vec<Case> {
-    (0..CASES).map(|number| seeded(&Settings { target: TARGET, features }, 1, number)).collect()
+    (0..CASES)
+        .map(|number| seeded(&Settings { target: TARGET, features, llvm: None }, 1, number))
+        .collect()
 }
 
 /// The machine instructions that each pipeline's code executes.

@@ -7,7 +7,7 @@ use phidiff::generator::{Settings, generate};
 use phidiff::ir::{Feature, Target};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let settings = Settings { target: Target::X86_32, features: Feature::PNACL };
+    let settings = Settings { target: Target::X86_32, features: Feature::PNACL, llvm: None };
     let case = generate(&mut Unstructured::new(bytes), &settings);
     for flags in Options::PIPELINES {
         let violations = audit(&case.module, &flags.parse().unwrap()).unwrap();

@@ -16,6 +16,11 @@ pub trait Backend: Send + Sync {
 
     fn target(&self) -> Target;
 
+    /// The major version of LLVM whose data layout the compiler has, if that is not the newest's.
+    fn llvm_version(&self) -> Option<u32> {
+        None
+    }
+
     /// What the generator may use.
     fn features(&self) -> FeatureSet;
 

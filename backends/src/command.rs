@@ -103,6 +103,10 @@ impl Backend for CommandBackend {
         self.target
     }
 
+    fn llvm_version(&self) -> Option<u32> {
+        Some(self.dialect)
+    }
+
     fn features(&self) -> FeatureSet {
         let declared = self.spec.features.iter().flat_map(|features| features.1);
         let fits = |feature: &Feature| *feature != Feature::Kernels || !self.target.runs();

@@ -33,8 +33,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut args = std::env::args().skip(1);
     let cases: u64 = args.next().map_or(Ok(2000), |count| count.parse())?;
     let settings = match args.next() {
-        Some(target) => Settings { target: target.parse()?, features: FeatureSet::all() },
-        None => Settings { target: Target::X86_32, features: Feature::PNACL },
+        Some(target) => {
+            Settings { target: target.parse()?, features: FeatureSet::all(), llvm: None }
+        }
+        None => Settings { target: Target::X86_32, features: Feature::PNACL, llvm: None },
     };
     let (mut totals, mut statistics) = (Totals::default(), Statistics::default());
     for number in 0..cases {

@@ -5,7 +5,7 @@
 //! use phidiff_ir::{Feature, Target};
 //!
 //! let features = Feature::PNACL - Feature::Vectors;
-//! let case = seeded(&Settings { target: Target::X86_32, features }, 1, 0);
+//! let case = seeded(&Settings { target: Target::X86_32, features, llvm: None }, 1, 0);
 //! assert!(case.features().is_subset(features));
 //! ```
 
@@ -47,6 +47,8 @@ pub struct Settings {
     pub target: Target,
     /// What the back end supports, less what the user removed. Each case uses a part of it.
     pub features: FeatureSet,
+    /// The major version of LLVM whose data layout the compiler has, or else the newest.
+    pub llvm: Option<u32>,
 }
 
 /// The case that `bytes` describe. Every string of bytes describes one.
@@ -73,6 +75,7 @@ fn generate_with_runs(bytes: &mut Unstructured, settings: &Settings) -> (Case, R
     let theme = Theme::choose(&mut choices, settings);
     let draft = Draft::new(1, Outcome::Decided(None));
     let mut builder = Builder { choices, theme, program: Program::default(), draft };
+    builder.program.module.llvm = settings.llvm;
     builder.invite_rival();
     let entry = builder.write_entry();
     let takes_pointer = entry.params.iter().any(|param| param.place.is_some());

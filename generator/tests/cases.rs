@@ -7,10 +7,11 @@ use phidiff_oracle::Reference;
 use strum::VariantArray;
 
 fn everything(target: Target) -> Settings {
-    Settings { target, features: FeatureSet::all() }
+    Settings { target, features: FeatureSet::all(), llvm: None }
 }
 
-const BUILT_IN: Settings = Settings { target: Target::X86_32, features: Feature::PNACL };
+const BUILT_IN: Settings =
+    Settings { target: Target::X86_32, features: Feature::PNACL, llvm: None };
 
 fn all_settings() -> impl Iterator<Item = Settings> {
     Target::VARIANTS.iter().copied().map(everything).chain([BUILT_IN])
@@ -47,7 +48,8 @@ fn any_bytes_make_a_valid_case() {
 #[test]
 fn a_removed_feature_is_absent() {
     for (seed, feature) in (0..).zip(FeatureSet::all()) {
-        let settings = Settings { target: Target::X86_64, features: FeatureSet::all() - feature };
+        let settings =
+            Settings { target: Target::X86_64, features: FeatureSet::all() - feature, llvm: None };
         (0..30).for_each(|number| assert_valid(&seeded(&settings, seed, number), &settings));
     }
 }
@@ -59,7 +61,7 @@ fn any_set_of_features_is_respected() {
         let features =
             FeatureSet::all().iter().filter(|_| random.u64(..10) < number % 10).collect();
         let target = Target::VARIANTS[random.usize(..Target::VARIANTS.len())];
-        let settings = Settings { target, features };
+        let settings = Settings { target, features, llvm: None };
         assert_valid(&seeded(&settings, 3, number), &settings);
     }
 }

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Align, Body, Initializer, Symbol, Type};
+use crate::{Align, Body, DataLayout, Initializer, Symbol, Target, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FuncId(u32);
@@ -17,9 +17,16 @@ pub struct Module {
     pub globals: PrimaryMap<GlobalId, Global>,
     /// Intrinsics are instructions, and are not listed here.
     pub functions: PrimaryMap<FuncId, Function>,
+    /// The major version of LLVM whose data layout the program was read or generated for. `None`
+    /// stands for the newest.
+    pub llvm: Option<u32>,
 }
 
 impl Module {
+    pub fn layout(&self, target: Target) -> DataLayout {
+        target.layout(self.llvm)
+    }
+
     /// The symbol's name, without the `@`.
     pub fn name(&self, symbol: Symbol) -> &str {
         match symbol {

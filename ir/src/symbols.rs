@@ -124,6 +124,7 @@ impl Case {
     }
 
     fn filled_from(mut self, module: &Module, kept: &[GlobalId]) -> Self {
+        self.module.llvm = module.llvm;
         let mut renumbering = Renumbering::default();
         for symbol in self.reached(module, kept) {
             match symbol {

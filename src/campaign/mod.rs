@@ -97,7 +97,7 @@ impl<'a> Campaign<'a> {
         if record.tally.cases > 0 && unfinished.is_none() {
             progress.announce(&format!("resuming after {}", count(record.tally.cases, "case")));
         }
-        let generator = phidiff_generator::Settings { target: rig.tester.target(), features };
+        let generator = rig.tester.generator_settings(features);
         let clock = (record.seconds(), Instant::now());
         Ok(Self {
             rig,

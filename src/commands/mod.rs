@@ -48,11 +48,7 @@ pub fn generate(settings: &Settings, open: OpenTester, args: &Gen) -> Result<Sta
     let tester = open(&settings.resolve()?.spec)?;
     let (seed, without) = fuzz::seed_and_exclusions(settings, &args.source);
     let (target, features) = (tester.target(), tester.backend().features() - without);
-    let case = phidiff_generator::seeded(
-        &phidiff_generator::Settings { target, features },
-        seed,
-        args.case,
-    );
+    let case = phidiff_generator::seeded(&tester.generator_settings(features), seed, args.case);
     report::print(format!("; backend: {}\n; target: {target}\n{case}", tester.spec().kind))?;
     Ok(Status::Clean)
 }

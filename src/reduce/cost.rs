@@ -2,9 +2,9 @@
 //! ends.
 
 use phidiff_ir::{
-    BinaryOp, Body, Case, CastOp, Constant, Convention, Function, Global, Initializer, Inst,
-    IntPredicate, Lane, Linkage, Op, Ordering, Param, RmwOp, Scalar, Target, Terminator, Type,
-    Value, ValueData,
+    BinaryOp, Body, Case, CastOp, Constant, Convention, DataLayout, Function, Global, Initializer,
+    Inst, IntPredicate, Lane, Linkage, Op, Ordering, Param, RmwOp, Scalar, Target, Terminator,
+    Type, Value, ValueData,
 };
 
 /// Compared field by field.
@@ -25,15 +25,18 @@ impl Cost {
         cost.shape += 100 * (case.calls.len() as u64 + u64::from(case.rival.is_some()));
         cost.data += u64::from(case.noise != 0);
         cost.data += case.calls.iter().flat_map(|call| &call.args).map(constant).sum::<u64>();
-        case.module.globals.values().for_each(|global| cost.add_global(global, target));
+        case.module
+            .globals
+            .values()
+            .for_each(|global| cost.add_global(global, case.module.layout(target)));
         case.module.functions.values().for_each(|function| cost.add_function(function));
         cost
     }
 
-    fn add_global(&mut self, global: &Global, target: Target) {
+    fn add_global(&mut self, global: &Global, layout: DataLayout) {
         self.detail +=
             2 + u64::from(global.read_only) + u64::from(global.linkage != Linkage::External);
-        self.data += 64 * target.size(global.ty).min(1 << 32) + name(&global.name);
+        self.data += 64 * layout.size(global.ty).min(1 << 32) + name(&global.name);
         self.data += global.initializer.as_ref().map_or(1, initializer);
     }
 

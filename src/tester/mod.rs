@@ -12,7 +12,7 @@ use arbitrary::Unstructured;
 pub use outcome::*;
 use phidiff_backends::{Backend, BackendError, BackendSpec, Blame, Program};
 use phidiff_generator::Settings;
-use phidiff_ir::{Case, Target};
+use phidiff_ir::{Case, FeatureSet, Target};
 use phidiff_oracle::Reference;
 pub use stages::{Stage, StageClock, StageSeconds};
 
@@ -74,6 +74,11 @@ impl Tester {
         self.backend.target()
     }
 
+    /// What the generator needs to make cases for this compiler from these features.
+    pub fn generator_settings(&self, features: FeatureSet) -> Settings {
+        Settings { target: self.target(), features, llvm: self.backend.llvm_version() }
+    }
+
     pub fn clock(&self) -> &StageClock {
         &self.clock
     }
@@ -106,7 +111,7 @@ impl Tester {
         bytes: &[u8],
         configs: &[String],
     ) -> anyhow::Result<(Case, Vec<Failure>)> {
-        let settings = Settings { target: self.target(), features: self.backend.features() };
+        let settings = self.generator_settings(self.backend.features());
         let case = phidiff_generator::generate(&mut Unstructured::new(bytes), &settings);
         let reference = Reference::new(&case, self.target())?;
         let failures = Failure::all(configs, &self.test_all(&[(&reference).into()], configs)?[0]);

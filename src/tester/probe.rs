@@ -199,7 +199,7 @@ pub fn serve(open: &dyn Fn(&BackendSpec) -> Result<Tester, BackendError>) -> any
 }
 
 fn answer(tester: &Tester, request: &Request) -> anyhow::Result<Reply> {
-    let case = phidiff_ir::parse(&request.case)?.case;
+    let case = phidiff_ir::parse_for_llvm(&request.case, None, tester.backend.llvm_version())?.case;
     let reference = Reference::new(&case, tester.target())?;
     let subject = Subject { reference: &reference, source: request.source.as_deref() };
     send(&Reply::Compiling);

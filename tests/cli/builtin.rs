@@ -8,7 +8,7 @@ use crate::support::Sandbox;
 
 #[test]
 fn the_checkers_find_nothing_in_generated_cases() {
-    let settings = Settings { target: Target::X86_32, features: FEATURES };
+    let settings = Settings { target: Target::X86_32, features: FEATURES, llvm: None };
     for number in 0..300 {
         let module = seeded(&settings, 1, number).module;
         for flags in Options::PIPELINES {

@@ -66,6 +66,10 @@ impl Backend for Llvm {
         self.target
     }
 
+    fn llvm_version(&self) -> Option<u32> {
+        Some(self.llc.major)
+    }
+
     fn features(&self) -> FeatureSet {
         self.language() - features::never_lowered(self.target, self.llc.major)
     }

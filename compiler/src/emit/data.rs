@@ -1,12 +1,12 @@
 //! The initial contents of globals.
 
 use cranelift_entity::EntityRef;
-use phidiff_ir::{Aggregate, Constant, Global, Initializer, Lane, Target, Type};
+use phidiff_ir::{Aggregate, Constant, DataLayout, Global, Initializer, Lane, Target, Type};
 
 use crate::symbols::Symbols;
 use crate::{Relocation, Section, SectionKind};
 
-const TARGET: Target = Target::X86_32;
+const LAYOUT: DataLayout = Target::X86_32.layout(None);
 const MAX_GLOBAL_BYTES: u64 = 1 << 30;
 
 /// Fails with the construct that is not supported.
@@ -15,12 +15,12 @@ pub fn global_section(
     initializer: &Initializer,
     symbols: &Symbols,
 ) -> Result<Section, String> {
-    let size = TARGET.size(global.ty);
+    let size = LAYOUT.size(global.ty);
     if size > MAX_GLOBAL_BYTES {
         return Err("a global of more than 1 GiB".into());
     }
     let kind = if global.read_only { SectionKind::ReadOnly } else { SectionKind::Writable };
-    let mut section = Section::new(kind, global.align.unwrap_or(TARGET.align(global.ty) as u32));
+    let mut section = Section::new(kind, global.align.unwrap_or(LAYOUT.align(global.ty) as u32));
     section.bytes = vec![0; size as usize];
     write(&mut section, 0, global.ty, initializer, symbols);
     Ok(section)
@@ -33,14 +33,14 @@ fn write(section: &mut Section, offset: u64, ty: Type, contents: &Initializer, s
             section.bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
         }
         (Initializer::Aggregate(items), Some(&Aggregate::Array(element, _))) => {
-            let stride = TARGET.size(element);
+            let stride = LAYOUT.size(element);
             for (index, item) in (0..).zip(items) {
                 write(section, offset + index * stride, element, item, symbols);
             }
         }
         (Initializer::Aggregate(items), Some(Aggregate::Struct { fields, packed })) => {
             for ((range, field), item) in
-                TARGET.field_ranges(fields, *packed).zip(fields).zip(items)
+                LAYOUT.field_ranges(fields, *packed).zip(fields).zip(items)
             {
                 write(section, offset + range.start, *field, item, symbols);
             }
@@ -51,7 +51,7 @@ fn write(section: &mut Section, offset: u64, ty: Type, contents: &Initializer, s
 
 /// Lanes are packed bit by bit.
 fn write_constant(section: &mut Section, offset: u64, constant: &Constant, symbols: &Symbols) {
-    let width = TARGET.scalar_bits(constant.ty.element()) as usize;
+    let width = LAYOUT.target.scalar_bits(constant.ty.element()) as usize;
     for (index, lane) in constant.lanes.iter().enumerate() {
         let first_bit = 8 * offset as usize + index * width;
         match *lane {

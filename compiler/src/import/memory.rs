@@ -1,6 +1,8 @@
 //! Loads, stores, allocas, pointer arithmetic, and the intrinsics that fill and copy memory.
 
-use phidiff_ir::{self as ir, Aggregate, Align, BinaryOp, CastOp, Flags, Ordering, Target, Type};
+use phidiff_ir::{
+    self as ir, Aggregate, Align, BinaryOp, CastOp, DataLayout, Flags, Ordering, Target, Type,
+};
 use smallvec::SmallVec;
 
 use super::{Importer, Result};
@@ -8,7 +10,7 @@ use crate::hir::{Access, Address, Op, Value};
 use crate::ty::Ty;
 use crate::{Fault, Pass};
 
-const TARGET: Target = Target::X86_32;
+const LAYOUT: DataLayout = Target::X86_32.layout(None);
 /// Past this length a call is shorter, and a copy's pieces no longer fit in registers.
 const MAX_INLINE_BYTES: u64 = 32;
 
@@ -66,7 +68,7 @@ impl Importer<'_> {
         count: Option<ir::Value>,
         align: Align,
     ) -> Result<Value> {
-        let element_size = TARGET.size(ty);
+        let element_size = LAYOUT.size(ty);
         let count = count.map(|count| self.value(count)).transpose()?;
         let size = match count.filter(|count| self.function.bits(*count).is_none()) {
             Some(count) => {
@@ -78,7 +80,7 @@ impl Importer<'_> {
                 self.number(Ty::I32, element_size.wrapping_mul(count))
             }
         };
-        let align = align.unwrap_or(TARGET.align(ty) as u32);
+        let align = align.unwrap_or(LAYOUT.align(ty) as u32);
         Ok(self.emit(Ty::I32, Op::Alloca { size, align }))
     }
 
@@ -107,7 +109,7 @@ impl Importer<'_> {
                 (None, _) => ty,
                 (Some(Some(Aggregate::Array(element, _))), _) => *element,
                 (Some(Some(Aggregate::Struct { fields, packed })), Some(field)) => {
-                    let range = TARGET.field_ranges(fields, *packed).nth(field as usize);
+                    let range = LAYOUT.field_ranges(fields, *packed).nth(field as usize);
                     offset = offset.wrapping_add(range.expect("the field exists").start);
                     outer = Some(fields[field as usize]);
                     continue;
@@ -115,7 +117,7 @@ impl Importer<'_> {
                 _ => return Err("`getelementptr` into a vector".into()),
             };
             outer = Some(element);
-            let stride = TARGET.size(element);
+            let stride = LAYOUT.size(element);
             if let Some(index) = constant {
                 offset = offset.wrapping_add(stride.wrapping_mul(index as u64));
                 continue;

@@ -86,15 +86,16 @@ impl Parser<'_> {
         let Some(indices) = indices.into_iter().collect::<Option<Vec<_>>>() else {
             return Ok(None);
         };
-        let on = |target: Target| target.index_offset(ty, &indices);
-        if Target::VARIANTS.iter().any(|target| on(*target) != on(Target::X86_64)) {
+        let on = |target: Target| self.module.layout(target).index_offset(ty, &indices);
+        let offset = on(self.layout.unwrap_or(Target::X86_64));
+        if Target::VARIANTS.iter().any(|target| on(*target) != offset) {
             if self.layout.is_none() {
                 let message = "this offset depends on the target: name one in a `; target:` line";
                 return Err(self.reporter.unsupported(self.since(start), message));
             }
             self.used_layout = true;
         }
-        Ok(on(self.layout.unwrap_or(Target::X86_64)).and_then(|step| moved(&base, step)))
+        Ok(offset.and_then(|step| moved(&base, step)))
     }
 
     /// The `T, ptr` of a `getelementptr`, or the `T*` that stood for it up to LLVM 3.6.

@@ -81,11 +81,21 @@ pub fn parse(text: &str) -> Result<Parsed, Diagnostic> {
 
 /// Like [`parse`], with a target that wins over the file's own where a constant needs a layout.
 pub fn parse_for(text: &str, target: Option<Target>) -> Result<Parsed, Diagnostic> {
+    parse_for_llvm(text, target, None)
+}
+
+/// Like [`parse_for`], with the data layout of this major version of LLVM.
+pub fn parse_for_llvm(
+    text: &str,
+    target: Option<Target>,
+    llvm: Option<u32>,
+) -> Result<Parsed, Diagnostic> {
     if text.len() > MAX_FILE_BYTES {
         let message = format!("a file may have at most {} MiB", MAX_FILE_BYTES >> 20);
         return Err(Diagnostic { problem: Problem::Unsupported, message, span: 0..0, line: 1 });
     }
     let mut parser = Parser::new(text);
+    parser.module.llvm = llvm;
     let (tokens, comments) = parser.lex(0..text.len())?;
     parser.rest = tokens;
     let items = parser.items()?;
@@ -219,6 +229,7 @@ impl File<'_> {
         self.describe_source(&items, &header);
         let (mut spans, mut skipped, mut skipped_globals) = (SecondaryMap::new(), vec![], vec![]);
         let module = std::mem::take(&mut self.parser.module);
+        case.module.llvm = module.llvm;
         let mut renumbering = Renumbering::default();
         for item in &items.symbols {
             if let Some(diagnostic) = self.failures.get(&item.symbol).cloned() {

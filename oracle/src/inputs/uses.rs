@@ -161,7 +161,8 @@ impl<'module> Uses<'module> {
             }
             Op::GetElementPtr { ty, base, indices } => {
                 let indices = indices.iter().map(|index| constant(index).unwrap_or(0).into());
-                let offset = self.target.index_offset(*ty, &indices.collect::<Vec<_>>());
+                let offset =
+                    self.module.layout(self.target).index_offset(*ty, &indices.collect::<Vec<_>>());
                 hand(*base, usage.shifted(offset.unwrap_or(0) as i64, false));
             }
             Op::Load { ptr, .. } => {

@@ -227,9 +227,9 @@ impl<'module> Lowering<'_, 'module> {
     }
 
     fn action(&mut self, inst: &'module Inst) -> Action<'module> {
-        let (target, body) = (self.program.target, self.body);
+        let (layout, body) = (self.program.module.layout(self.program.target), self.body);
         let alignment = |stated: &Option<u32>, accessed: Option<Value>| {
-            let natural = || accessed.map_or(1, |value| target.value_align(body.ty(value)) as u32);
+            let natural = || accessed.map_or(1, |value| layout.value_align(body.ty(value)) as u32);
             stated.unwrap_or_else(natural)
         };
         match &inst.op {
@@ -252,8 +252,8 @@ impl<'module> Lowering<'_, 'module> {
             Op::Alloca { ty, align, .. } => {
                 let is_marked = inst.result.is_some_and(|alloca| self.is_marked[alloca]);
                 let life = if is_marked { Life::Dormant } else { Life::Alive };
-                let align = align.unwrap_or_else(|| target.align(*ty) as u32);
-                Action::Alloca { size: target.size(*ty), align, life }
+                let align = align.unwrap_or_else(|| layout.align(*ty) as u32);
+                Action::Alloca { size: layout.size(*ty), align, life }
             }
             Op::GetElementPtr { ty, indices, .. } => {
                 Action::GetElementPtr { terms: self.terms(*ty, indices) }
@@ -280,13 +280,14 @@ impl<'module> Lowering<'_, 'module> {
     }
 
     fn terms(&mut self, source: Type, indices: &[Value]) -> Span {
-        let (target, start) = (self.program.target, self.program.terms.len());
+        let layout = self.program.module.layout(self.program.target);
+        let start = self.program.terms.len();
         let constants =
             indices.iter().map(|index| match self.body.as_constant(*index)?.uniform()? {
                 Lane::Bits(bits) => Some(bits as i128),
                 _ => None,
             });
-        for (value, step) in indices.iter().zip(target.index_steps(source, constants)) {
+        for (value, step) in indices.iter().zip(layout.index_steps(source, constants)) {
             self.program.terms.push(match step {
                 IndexStep::Stride(stride) => {
                     Term::Element { index: self.routine.registers[*value], stride }

@@ -34,7 +34,7 @@ impl MemoryMap {
         for global in module.globals.values() {
             let align = global.align.map_or(1, u64::from).max(GLOBAL_ALIGN);
             let start = (end + PADDING).next_multiple_of(align);
-            end = start.saturating_add(target.size(global.ty));
+            end = start.saturating_add(module.layout(target).size(global.ty));
             if end > GLOBALS_BASE + MAX_GLOBAL_BYTES - PADDING {
                 return Err(Unsupported::GlobalMemory(global.name.clone()));
             }

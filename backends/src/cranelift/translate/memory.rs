@@ -71,9 +71,10 @@ impl Translator<'_> {
     fn alloca(&mut self, ty: Type, count: Option<Value>, align: Align) -> Made {
         let count =
             count.map_or(Some(1), |count| self.body.as_constant(count).and_then(Constant::bits));
-        let size = count.and_then(|count| count.checked_mul(self.target.size(ty).into()));
+        let size = count
+            .and_then(|count| count.checked_mul(self.module.layout(self.target).size(ty).into()));
         let size = size.and_then(|size| size.try_into().ok()).ok_or("an alloca of this size")?;
-        let align = align.map_or(self.target.align(ty), u64::from);
+        let align = align.map_or(self.module.layout(self.target).align(ty), u64::from);
         let slot =
             clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, size, align.ilog2() as u8);
         let slot = self.cursor.func.create_sized_stack_slot(slot);
@@ -84,7 +85,7 @@ impl Translator<'_> {
         let mut address = self.value(base);
         let body = self.body;
         let known = |index: &Value| body.as_constant(*index)?.signed();
-        let steps = self.target.index_steps(outer, indices.iter().map(known));
+        let steps = self.module.layout(self.target).index_steps(outer, indices.iter().map(known));
         for (&index, step) in indices.iter().zip(steps) {
             address = match (step, known(&index)) {
                 (IndexStep::Field(start), _) => self.ins().iadd_imm_s(address, start as i64),

@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use phidiff_ir::{Aggregate, Constant, Initializer, Lane, Module, Scalar, Symbol, Target, Type};
+use phidiff_ir::{
+    Aggregate, Constant, DataLayout, Initializer, Lane, Module, Scalar, Symbol, Target, Type,
+};
 use smallvec::SmallVec;
 
 use super::bytes::{Byte, Codec, Format};
@@ -24,7 +26,8 @@ pub struct Globals {
 impl Globals {
     pub fn new(module: &Module, target: Target, map: &MemoryMap, codec: &mut Codec) -> Self {
         let bytes = vec![Byte::Known(PADDING_BYTE); map.size()];
-        let mut filler = Filler { target, map, codec, bytes, function_addresses: Vec::new() };
+        let layout = module.layout(target);
+        let mut filler = Filler { layout, map, codec, bytes, function_addresses: Vec::new() };
         for (id, global) in &module.globals {
             let initializer = global.initializer.as_ref().unwrap_or(&Initializer::Zero);
             filler.fill((map.address(id) - GLOBALS_BASE) as usize, global.ty, initializer);
@@ -95,7 +98,7 @@ fn comparable(bytes: &[Byte; CHUNK]) -> Chunk {
 
 /// Writes initializers. It recurses on the nesting of types, which the parser limits.
 struct Filler<'a> {
-    target: Target,
+    layout: DataLayout,
     map: &'a MemoryMap,
     codec: &'a mut Codec,
     bytes: Vec<Byte>,
@@ -104,7 +107,7 @@ struct Filler<'a> {
 
 impl Filler<'_> {
     fn fill(&mut self, start: usize, ty: Type, initializer: &Initializer) {
-        let size = self.target.size(ty) as usize;
+        let size = self.layout.size(ty) as usize;
         let is_zero = matches!(initializer, Initializer::Zero);
         let bytes = &mut self.bytes[start..start + size];
         bytes.fill(if is_zero { Byte::Known(0) } else { Byte::ARBITRARY });
@@ -130,13 +133,13 @@ impl Filler<'_> {
         match ty.aggregate() {
             None => {}
             Some(&Aggregate::Array(element, length)) => {
-                let stride = self.target.size(element) as usize;
+                let stride = self.layout.size(element) as usize;
                 for (index, part) in (0..length as usize).zip(parts) {
                     self.fill(start + index * stride, element, part);
                 }
             }
             Some(Aggregate::Struct { fields, packed }) => {
-                let ranges = self.target.field_ranges(fields, *packed);
+                let ranges = self.layout.field_ranges(fields, *packed);
                 for ((field, range), part) in fields.iter().zip(ranges).zip(parts) {
                     self.fill(start + range.start as usize, *field, part);
                 }
@@ -145,7 +148,7 @@ impl Filler<'_> {
     }
 
     fn fill_value(&mut self, start: usize, constant: &Constant) {
-        let format = Format::new(constant.ty, self.target);
+        let format = Format::new(constant.ty, self.layout.target);
         let resolve = |lane: &Lane| self.map.resolve(*lane, format.width.into());
         let lanes: SmallVec<[LaneValue; 4]> = constant.lanes.iter().map(resolve).collect();
         self.codec.encode(format, &lanes, &mut self.bytes[start..][..format.size()]);
@@ -160,7 +163,7 @@ impl Filler<'_> {
 
     fn has_padding_bits(&self, ty: Type) -> bool {
         match ty.aggregate() {
-            None => Format::new(ty, self.target).is_padded(),
+            None => Format::new(ty, self.layout.target).is_padded(),
             Some(it) => it.member_types().iter().any(|ty| self.has_padding_bits(*ty)),
         }
     }
