@@ -6,7 +6,6 @@ use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use phidiff_backends::Backend;
 use phidiff_ir::{Case, Diagnostic, MAX_FILE_BYTES, Parsed, Target};
 use phidiff_oracle::Reference;
 use walkdir::WalkDir;
@@ -97,15 +96,16 @@ impl CaseFile {
         Ok(Self { path: path.to_owned(), is_stored, text, parsed, line_starts })
     }
 
-    /// The file as this compiler reads it: for its target, with the data layout of its version.
-    pub fn laid_out_for(&self, backend: &dyn Backend) -> Result<Self, Problem> {
-        let target = backend.target();
-        let parsed = phidiff_ir::parse_for_llvm(&self.text, Some(target), backend.llvm_version());
+    /// The file as it is read for this target, with the data layout of this version of LLVM.
+    pub fn laid_out_for(&self, target: Target, llvm: Option<u32>) -> Result<Self, Problem> {
+        let parsed = phidiff_ir::parse_for_llvm(&self.text, Some(target), llvm);
+        let mut parsed = parsed.map_err(|error| self.problem(&error))?;
+        parsed.retarget(target);
         Ok(Self {
             path: self.path.clone(),
             is_stored: self.is_stored,
             text: self.text.clone(),
-            parsed: parsed.map_err(|error| self.problem(&error))?,
+            parsed,
             line_starts: self.line_starts.clone(),
         })
     }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use phidiff_ir::{Case, FeatureSet, Module, Target};
-use phidiff_oracle::{Code, Reference};
+use phidiff_ir::{Call, Case, FeatureSet, Module, Target};
+use phidiff_oracle::{Code, Difference, Reference};
 use serde::{Deserialize, Serialize};
 
 /// A compiler under test, set up for one target.
@@ -56,6 +56,16 @@ pub trait Backend: Send + Sync {
         Ok(true)
     }
 
+    /// Whether the compiler crashes on the program in some runs and not in others.
+    fn is_intermittent(&self, _program: Program, _config: &str) -> bool {
+        false
+    }
+
+    /// The incidents since this was last asked.
+    fn take_incidents(&self) -> Vec<Incident> {
+        Vec::new()
+    }
+
     /// The files that make up the compiler, if it is not part of this program. A campaign resumes
     /// only while they are unchanged.
     fn files(&self) -> Vec<PathBuf> {
@@ -94,6 +104,28 @@ pub trait Backend: Send + Sync {
     fn reproducer(&self, _case: &Case, _reference: &Reference, _config: &str) -> Vec<Attachment> {
         Vec::new()
     }
+
+    /// A [`reproducer`](Self::reproducer) that can tell this bug from other ways to fail.
+    fn reproducer_of(&self, _: Shown, reference: &Reference, config: &str) -> Vec<Attachment> {
+        self.reproducer(reference.case, reference, config)
+    }
+}
+
+/// How a finding shows.
+#[derive(Clone, Copy, Debug)]
+pub enum Shown<'a> {
+    Compiling(&'a CompileFailure),
+    Running(&'a Difference),
+}
+
+/// A run of the compiler that failed, though the same input then compiled.
+#[derive(Clone, Debug)]
+pub struct Incident {
+    pub config: String,
+    /// How the run ended, in one line.
+    pub what: String,
+    /// The text that the compiler was given.
+    pub input: String,
 }
 
 /// A program to compile.
@@ -103,11 +135,13 @@ pub struct Program<'a> {
     /// The user's file, if `module` was read from one. A compiler that reads text gets this, with
     /// whatever `module` defines beyond it (wrappers, scratch memory) appended.
     pub source: Option<&'a str>,
+    /// The calls that the harness will make. `None` if it may call any function.
+    pub calls: Option<&'a [Call]>,
 }
 
 impl<'a> From<&'a Module> for Program<'a> {
     fn from(module: &'a Module) -> Self {
-        Self { module, source: None }
+        Self { module, source: None, calls: None }
     }
 }
 

@@ -10,9 +10,10 @@ use phidiff_ir::{Feature, FeatureSet, NEWEST_LLVM, OLDEST_LLVM, Target};
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
+use crate::convention::{self, Options, Syntax};
 use crate::outside::process::{self, Finished};
-use crate::outside::{self, Outside, Size};
-use crate::{Backend, BackendError, BackendSpec, Compiled, Program};
+use crate::outside::{self, History, Outside, Size};
+use crate::{Backend, BackendError, BackendSpec, CompileFailureKind, Compiled, Incident, Program};
 
 const INPUT: &str = "{input}";
 const OUTPUT: &str = "{output}";
@@ -69,6 +70,7 @@ pub struct CommandBackend {
     dialect: u32,
     /// The configurations in which the program has compiled an empty file.
     working: Mutex<Vec<String>>,
+    history: History,
 }
 
 impl CommandBackend {
@@ -86,11 +88,30 @@ impl CommandBackend {
             )));
         }
         let target = spec.chosen_target();
-        Ok(Self { spec: command, program, target, dialect, working: Mutex::default() })
+        let (working, history) = Default::default();
+        Ok(Self { spec: command, program, target, dialect, working, history })
     }
 
     fn mentions(&self, placeholder: &str) -> bool {
         self.spec.args.iter().any(|arg| arg.contains(placeholder))
+    }
+
+    /// What the command line says of the calling convention. An argument may be a shell's script.
+    fn options(&self, config: &str) -> Options {
+        let line = self.spec.args.join(" ").replace(FLAGS, config);
+        let words = convention::joined(line.split_whitespace());
+        let runs = |program: &str| {
+            let mut names = words.iter().filter_map(|word| word.rsplit('/').next());
+            names.any(|name| name.split('-').next() == Some(program))
+        };
+        let syntax = if runs("llc") || line.contains("-mtriple") {
+            Syntax::Llc
+        } else if runs("clang") {
+            Syntax::Clang
+        } else {
+            Syntax::Other
+        };
+        Options::read(self.target, syntax, self.dialect, &words)
     }
 }
 
@@ -134,8 +155,7 @@ impl Backend for CommandBackend {
         // Only a command that is set up for batches keeps their programs apart.
         let mut results = Vec::new();
         for batch in programs.chunks(self.batch_size()) {
-            results
-                .extend(outside::compile(&invocation, batch, |it| outside::lacking(features, it))?);
+            results.extend(outside::compile_for_harness(&invocation, batch, features)?);
         }
         Ok(results)
     }
@@ -146,6 +166,18 @@ impl Backend for CommandBackend {
 
     fn runs_in_process(&self) -> bool {
         false
+    }
+
+    fn confirms_hang(&self, program: Program, config: &str) -> Result<bool, BackendError> {
+        Ok(outside::has_failed(&self.compile(&[program], config)?[0], CompileFailureKind::Hang))
+    }
+
+    fn is_intermittent(&self, program: Program, config: &str) -> bool {
+        outside::is_intermittent(&Invocation { backend: self, config }, program.module)
+    }
+
+    fn take_incidents(&self) -> Vec<Incident> {
+        self.history.take_incidents()
     }
 
     fn files(&self) -> Vec<PathBuf> {
@@ -189,6 +221,22 @@ impl Invocation<'_> {
 impl Outside for Invocation<'_> {
     fn target(&self) -> Target {
         self.backend.target
+    }
+
+    fn command_line(&self) -> String {
+        self.backend.spec.args.join(" ").replace(FLAGS, self.config)
+    }
+
+    fn config(&self) -> &str {
+        self.config
+    }
+
+    fn options(&self) -> Options {
+        self.backend.options(self.config)
+    }
+
+    fn history(&self) -> &History {
+        &self.backend.history
     }
 
     fn dialect(&self) -> u32 {

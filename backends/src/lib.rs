@@ -5,6 +5,7 @@
 mod backend;
 mod builtin;
 mod command;
+mod convention;
 #[cfg(feature = "cranelift")]
 mod cranelift;
 mod host;

@@ -27,7 +27,8 @@ fn every_intrinsic_is_generated_and_survives_the_text() {
     let mut missing: BTreeSet<_> = Intrinsic::VARIANTS.iter().collect();
     for number in 0..3000 {
         let target = if number % 10 == 0 { Target::Amdgcn } else { Target::X86_64 };
-        let module = seeded(&Settings { target, features: FeatureSet::all() }, 9, number).module;
+        let module =
+            seeded(&Settings { target, features: FeatureSet::all(), llvm: None }, 9, number).module;
         let written = calls(&module);
         let new = written.iter().filter(|(intrinsic, ..)| missing.remove(intrinsic));
         if new.count() == 0 {

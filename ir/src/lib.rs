@@ -16,6 +16,7 @@ mod module;
 mod opcodes;
 mod parse;
 mod print;
+mod processor;
 mod symbols;
 mod target;
 mod triple;

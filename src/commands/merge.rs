@@ -118,7 +118,8 @@ impl Merger<'_> {
             ));
             return Ok(None);
         };
-        let file = CaseFile::read(&finding.file, None)?.laid_out_for(tester.backend())?;
+        let file = CaseFile::read(&finding.file, None)?;
+        let file = file.laid_out_for(tester.target(), tester.backend().llvm_version())?;
         let reference = Reference::new(&file.parsed.case, tester.target())?;
         let configs = &finding.configs[..1];
         let outcomes = tester.test(&[(&reference).into()], &configs[0])?;

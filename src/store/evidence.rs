@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use phidiff_backends::Attachment;
+use phidiff_backends::{Attachment, Shown};
 use phidiff_ir::Case;
 use phidiff_oracle::Reference;
 
@@ -67,7 +67,11 @@ pub fn gather(
         files.extend(assembly.map(|assembly| file(name, assembly)));
     }
 
-    let reproducer = backend.reproducer(case, &Reference::new(case, tester.target())?, failing);
+    let shown = match &finding.symptom {
+        Symptom::Compiler(failure) => Shown::Compiling(failure),
+        Symptom::Machine(difference) => Shown::Running(difference),
+    };
+    let reproducer = backend.reproducer_of(shown, &Reference::new(case, tester.target())?, failing);
     let text = finding_text(finding, case, Path::new(CASE_FILE));
     files.push(file(REPORT_FILE, markdown::bug_report(finding, case, &files, &reproducer)));
     files.extend(reproducer);

@@ -53,8 +53,9 @@ pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
 pub fn write_through(staging: &Path, path: &Path, contents: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
         fs::create_dir_all(folder_of(path))?;
-        let ordinary = fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(ordinary).tempfile_in(staging)?;
+        let is_script = contents.starts_with(b"#!");
+        let permissions = fs::Permissions::from_mode(if is_script { 0o777 } else { 0o666 });
+        let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(staging)?;
         file.as_file_mut().write_all(contents)?;
         file.as_file().sync_data()?;
         file.persist(path)?;

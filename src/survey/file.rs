@@ -56,7 +56,8 @@ fn examine_with(
     if rig.configs.is_empty() {
         return Ok(survey);
     }
-    let file = Arc::new(file.laid_out_for(rig.tester.backend())?);
+    let file =
+        Arc::new(file.laid_out_for(rig.tester.target(), rig.tester.backend().llvm_version())?);
     let case = &file.parsed.case;
     let mut calls: SecondaryMap<FuncId, Vec<usize>> = SecondaryMap::new();
     case.calls.iter().enumerate().for_each(|(index, call)| calls[call.function].push(index));

@@ -26,7 +26,8 @@ pub struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub fn program(self) -> Program<'a> {
-        Program { module: &self.reference.case.module, source: self.source }
+        let Case { module, calls, .. } = self.reference.case;
+        Program { module, source: self.source, calls: Some(calls) }
     }
 }
 

@@ -2,12 +2,11 @@
 
 use std::sync::LazyLock;
 
-use phidiff_ir::Target;
 use phidiff_oracle::Code;
 use regex::Regex;
 
 use super::Invocation;
-use crate::outside::{self, Outside, Size, Text};
+use crate::outside::{self, Outside};
 use crate::{BackendError, Blame, BlameScope, Compiled, Program};
 
 static BISECT: LazyLock<Regex> = LazyLock::new(|| {
@@ -80,9 +79,7 @@ pub fn blame(
 }
 
 fn optional_passes(llc: &Invocation, program: Program) -> Result<Vec<String>, BackendError> {
-    let text = Text::new(&[program.module], None, llc.dialect());
-    let finished =
-        llc.with("-opt-bisect-limit=-1").run(&text.contents, Size::of(&[program.module]))?;
+    let finished = llc.with("-opt-bisect-limit=-1").run_on(program.module)?;
     Ok(BISECT.captures_iter(&finished.messages).map(|found| found[1].to_owned()).collect())
 }
 
@@ -106,13 +103,12 @@ fn optional_pass(name: &str, version: u32) -> Blame {
 
 /// Where no optional pass is at fault, instruction selection nearly always is.
 fn selector(llc: &Invocation) -> Blame {
-    let (flags, target) = (&llc.flags, llc.target());
-    let has_fast = matches!(target, Target::X86_32 | Target::X86_64 | Target::Aarch64);
+    let (flags, target) = (&llc.flags, llc.llvm.record());
     let fast = flags.switch("fast-isel");
-    let global_by_default = target == Target::Aarch64 && !flags.optimises() && fast != Some(true);
+    let global_by_default = target.global_isel_at_o0 && !flags.optimises() && fast != Some(true);
     let (pass, workaround) = if flags.switch("global-isel").unwrap_or(global_by_default) {
         ("GlobalISel", Some(PLAIN_SELECTOR))
-    } else if has_fast && fast.unwrap_or(!flags.optimises()) {
+    } else if target.has_fast_isel && fast.unwrap_or(!flags.optimises()) {
         ("FastISel", Some(PLAIN_SELECTOR))
     } else {
         (SELECTION_DAG, None)

@@ -3,18 +3,26 @@
 
 use std::sync::LazyLock;
 
-use phidiff_ir::Target;
+use phidiff_ir::{Module, Target};
 use phidiff_oracle::ExecKind;
 use regex::Regex;
 
-use crate::host;
+use super::target::LlvmTarget;
+use crate::{convention, host};
 
-/// Options that choose among ways to generate code. None names a file or a plug-in, and none changes
-/// what a program means or how it is called.
+/// A section for each symbol lets the loader take one case out of a batch, and place its globals.
+pub const OBJECT_FLAGS: &str =
+    "-filetype=obj -function-sections -data-sections -enable-global-merge=false";
+pub const LISTING_FLAGS: &str = "-filetype=asm -asm-verbose=0 -x86-asm-syntax=intel";
+/// Makes `llc` remark on each function's frame.
+pub const REPORT_PROGRESS: &str = "-pass-remarks-analysis=prolog.*epilog";
+
+/// Options that choose among ways to generate code. None names a file or a plug-in. What those of
+/// the first row do to the calling convention is judged for each program.
 static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     let names = [
+        "mcpu|mtune|mattr|mtriple|target-abi|float-abi",
         "O[0-3]",
-        "mcpu|mtune|mattr",
         "global-isel|global-isel-abort|fast-isel",
         "disable-[a-z0-9-]+|opt-disable|opt-bisect-limit",
         "phi-elim-split-all-critical-edges|no-phi-elim-live-out-early-exit",
@@ -26,36 +34,34 @@ static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"^--?(?:{})(?:=[\w+,.-]*)?$", names.join("|"))).expect("valid")
 });
 
-/// The processor features whose change moves floats or vectors out of their registers.
-static MOVES_ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[=,](?:\+?soft-float|-(?:sse2?|x87|fp-armv8|neon))(?:,|$)").expect("valid")
-});
-
 pub fn is_harmless(config: &str) -> bool {
-    config.split_whitespace().all(|flag| HARMLESS.is_match(flag) && !MOVES_ARGUMENTS.is_match(flag))
+    let is_own = |flag: &str| {
+        let mut own = [OBJECT_FLAGS, LISTING_FLAGS, REPORT_PROGRESS].into_iter().flat_map(words);
+        flag.starts_with('-') && own.any(|own| split(&own) == split(flag))
+    };
+    words(config).iter().all(|flag| HARMLESS.is_match(flag) || is_own(flag))
 }
 
-pub fn triple(target: Target) -> &'static str {
-    match target {
-        Target::X86_32 => "i686-unknown-linux-gnu",
-        Target::X86_64 => "x86_64-unknown-linux-gnu",
-        Target::Aarch64 => "aarch64-unknown-linux-gnu",
-        Target::Riscv64 => "riscv64-unknown-linux-gnu",
-        Target::Amdgcn => "amdgcn-amd-amdhsa",
-    }
+fn words(flags: &str) -> Vec<String> {
+    convention::joined(flags.split_whitespace())
+}
+
+/// Whether a function's attributes choose a processor or remove a feature. `llc` would add the
+/// features of its command line to those.
+pub fn pins_processor(module: &Module) -> bool {
+    module.bodies().map(|(id, _)| &module.functions[id]).any(|function| {
+        let features = function.attribute("target-features").unwrap_or_default();
+        function.attribute("target-cpu").is_some()
+            || features.split(',').any(|feature| feature.starts_with('-'))
+    })
 }
 
 pub fn default_configs(target: Target, version: u32, exec: ExecKind) -> Vec<String> {
     // `-O0` is FastISel on x86 and GlobalISel on aarch64, and `-O2` splits phi edges. A bug is
     // reduced in the first that shows it, and at `-O0` SelectionDAG needs something to fall back for.
     let mut configs = vec!["-O2", "-O2 -disable-phi-elim-edge-splitting", "-O0"];
-    configs.extend(match target {
-        Target::X86_32 | Target::X86_64 => &["-O1 -fast-isel", "-O0 -global-isel"][..],
-        Target::Aarch64 => &["-O0 -fast-isel -global-isel=0", "-O2 -global-isel"],
-        Target::Riscv64 if version >= 18 => &["-O0 -global-isel", "-O2 -global-isel"],
-        Target::Riscv64 => &[],
-        Target::Amdgcn => &["-O2 -global-isel"],
-    });
+    let selectors = LlvmTarget::of(target).selector_configs.iter();
+    configs.extend(selectors.filter(|(since, _)| version >= *since).map(|(_, config)| config));
     if exec == ExecKind::Native {
         configs.extend(native_extensions());
     }
@@ -77,16 +83,16 @@ fn native_extensions() -> impl Iterator<Item = &'static str> {
 pub struct Flags(Vec<String>);
 
 impl Flags {
-    pub fn new(target: Target, config: &str) -> Self {
-        let machine = match target {
-            // x87 arithmetic would round twice.
-            Target::X86_32 => "-mattr=+sse4.1,+cmov,+cx8",
-            Target::X86_64 => "-mattr=+cx16",
-            Target::Aarch64 => "",
-            Target::Riscv64 => "-mattr=+m,+a,+f,+d,+c -target-abi=lp64d",
-            Target::Amdgcn => "-mcpu=gfx906",
+    /// `is_pinned` is for programs that [pin their processor](pins_processor).
+    pub fn new(target: Target, config: &str, is_pinned: bool) -> Self {
+        let target = LlvmTarget::of(target);
+        let machine = match Self(words(config)).value("mcpu") {
+            Some(_) => "",
+            None if is_pinned => target.default_processor,
+            None => target.default_features,
         };
-        let flags = Self(vec![format!("-mtriple={}", triple(target))]).with(machine).with(config);
+        let triple = format!("-mtriple={}", target.triple);
+        let flags = Self(vec![triple]).with(machine).with(target.flags).with(config);
         // Otherwise one function that GlobalISel cannot take would end its whole batch.
         if flags.switch("global-isel") == Some(true) && flags.value("global-isel-abort").is_none() {
             return flags.with("-global-isel-abort=2");
@@ -96,12 +102,12 @@ impl Flags {
 
     /// Adds options in place of earlier ones of the same name, which old versions would refuse.
     pub fn with(mut self, more: &str) -> Self {
-        for flag in more.split_whitespace() {
-            let name = split(flag).0;
+        for flag in words(more) {
+            let name = split(&flag).0;
             if flag.starts_with('-') && name != "mattr" {
                 self.0.retain(|earlier| split(earlier).0 != name);
             }
-            self.0.push(flag.to_owned());
+            self.0.push(flag);
         }
         self
     }
@@ -148,8 +154,8 @@ mod tests {
 
     #[test]
     fn a_later_option_replaces_an_earlier_one_but_features_add_up() {
-        let flags =
-            Flags::new(Target::X86_64, "-O0 -fast-isel -mattr=+bmi").with("-O2 -fast-isel=0");
+        let flags = Flags::new(Target::X86_64, "-O0 -fast-isel -mattr=+bmi", false)
+            .with("-O2 -fast-isel=0");
         assert_eq!(flags.words()[1..].join(" "), "-mattr=+cx16 -mattr=+bmi -O2 -fast-isel=0");
     }
 }

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use phidiff_ir::{NEWEST_LLVM, OLDEST_LLVM, Target};
+use phidiff_ir::{OLDEST_LLVM, Target};
 
+use super::target::LlvmTarget;
 use crate::BackendError;
-use crate::outside::process;
+use crate::outside::{self, History, process};
 
 const INSTALL: &str =
     "install one (on Debian or Ubuntu: apt install llvm-22) or name one with --llc";
@@ -22,28 +23,41 @@ pub struct Llc {
 }
 
 /// The `llc` that the user named, or else the newest on `PATH`.
-pub fn locate(named: Option<&Path>, target: Target) -> Result<Llc, BackendError> {
+pub fn locate(
+    named: Option<&Path>,
+    target: Target,
+    history: &History,
+) -> Result<Llc, BackendError> {
+    let examine = |name: &Path| examine(name, target, history);
     if let Some(name) = named {
-        return examine(name, target);
+        return examine(name);
     }
-    let mut numbered =
-        (OLDEST_LLVM..=NEWEST_LLVM).rev().map(|major| (major, format!("llc-{major}")));
-    let numbered = numbered.find(|(_, name)| which::which(name).is_ok());
-    let plain = which::which("llc").is_ok().then(|| examine("llc".as_ref(), target));
+    let numbered = newest_numbered();
+    let plain = which::which("llc").is_ok().then(|| examine("llc".as_ref()));
     match (numbered, plain) {
         (Some((major, _)), Some(Ok(plain))) if plain.major > major => Ok(plain),
-        (Some((_, name)), _) => examine(name.as_ref(), target),
+        (Some((_, name)), _) => examine(name.as_ref()),
         (None, Some(plain)) => plain,
         (None, None) => Err(BackendError(format!("there is no llc on PATH: {INSTALL}"))),
     }
 }
 
-fn examine(name: &Path, target: Target) -> Result<Llc, BackendError> {
+/// The greatest N for which `llc-N` is on `PATH`, and that name.
+fn newest_numbered() -> Option<(u32, String)> {
+    let path = std::env::var_os("PATH")?;
+    let entries = std::env::split_paths(&path).flat_map(std::fs::read_dir).flatten().flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    let numbered = names.filter_map(|name| Some((name.strip_prefix("llc-")?.parse().ok()?, name)));
+    numbered.filter(|(_, name)| which::which(name).is_ok()).max()
+}
+
+fn examine(name: &Path, target: Target, history: &History) -> Result<Llc, BackendError> {
     let refuse = |why: &str| BackendError(format!("{} {why}: {INSTALL}", name.display()));
     let path = which::which(name).map_err(|_| refuse("is not a program that can be found"))?;
-    let banner =
-        process::run(Command::new(&path).arg("--version"), b"", Duration::from_secs(30).into())
-            .map_err(|error| refuse(&format!("cannot be run ({error})")))?;
+    let ask =
+        || process::run(Command::new(&path).arg("--version"), b"", Duration::from_secs(30).into());
+    let banner = outside::insist(history, "", ask, |finished| !finished.output.is_empty())
+        .map_err(|error| refuse(&format!("cannot be run ({error})")))?;
     let banner = String::from_utf8_lossy(&banner.output);
     let version =
         banner.split("LLVM version ").nth(1).and_then(|rest| rest.split_whitespace().next());
@@ -56,7 +70,7 @@ fn examine(name: &Path, target: Target) -> Result<Llc, BackendError> {
             "is of LLVM {version}, which is too old: phidiff needs {OLDEST_LLVM} or later"
         )));
     }
-    let registered = if target == Target::X86_32 { "x86".to_owned() } else { target.to_string() };
+    let registered = LlvmTarget::of(target).registered_name;
     let targets = banner.split_once("Registered Targets:").map(|(_, targets)| targets);
     if targets.is_some_and(|targets| !targets.split_whitespace().any(|word| word == registered)) {
         return Err(refuse(&format!("was built without {target}")));

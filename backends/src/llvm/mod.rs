@@ -2,32 +2,38 @@
 
 mod blame;
 mod driver;
-mod features;
 mod flags;
 mod locate;
 mod patience;
 mod reproducer;
+mod target;
 
 use std::path::PathBuf;
 use std::process::Command;
 
-use phidiff_ir::{Case, FeatureSet, Module, NEWEST_LLVM, Target};
+use enumset::enum_set;
+use phidiff_ir::Feature::{Disjoint, GepFlags, Nneg, Promises, Samesign, TruncFlags};
+use phidiff_ir::{FeatureSet, Module, NEWEST_LLVM, Target};
 use phidiff_oracle::{Code, ExecKind, Reference};
 
-use self::flags::Flags;
+use self::flags::{Flags, LISTING_FLAGS, OBJECT_FLAGS, pins_processor};
 use self::locate::Llc;
 use self::patience::Patience;
+use self::target::LlvmTarget;
+use crate::convention::{Options, Syntax};
 use crate::outside::process::Finished;
-use crate::outside::{self, Outside, Size, Text};
+use crate::outside::{self, History, Outside, Size, Text};
 use crate::{
-    Attachment, Backend, BackendError, BackendSpec, Blame, CompileFailureKind, Compiled, Program,
+    Attachment, Backend, BackendError, BackendSpec, Blame, CompileFailureKind, Compiled, Incident,
+    Program, Shown,
 };
 
 /// With this many programs, `llc`'s start takes about a tenth of its time at `-O2`.
 const BATCH_SIZE: usize = 64;
-/// A section for each symbol lets the loader take one case out of a batch, and place its globals.
-const OBJECT_FLAGS: &str =
-    "-filetype=obj -function-sections -data-sections -enable-global-merge=false";
+/// Flags and attributes that the printer leaves out for a version that lacks them, which changes no
+/// defined run.
+const OMITTED_WHEN_UNKNOWN: FeatureSet =
+    enum_set!(Disjoint | Nneg | TruncFlags | GepFlags | Samesign | Promises);
 const FALLBACK: &str = "used fallback path for ";
 
 pub struct Llvm {
@@ -35,17 +41,54 @@ pub struct Llvm {
     target: Target,
     exec: ExecKind,
     patience: Patience,
+    history: History,
 }
 
 impl Llvm {
     pub fn open(spec: &BackendSpec) -> Result<Self, BackendError> {
         let target = spec.chosen_target();
-        let llc = locate::locate(spec.llc.as_deref(), target)?;
-        Ok(Self { llc, target, exec: spec.exec, patience: Patience::default() })
+        let (patience, history) = Default::default();
+        let llc = locate::locate(spec.llc.as_deref(), target, &history)?;
+        Ok(Self { llc, target, exec: spec.exec, patience, history })
     }
 
-    fn invocation(&self, config: &str) -> Invocation<'_> {
-        Invocation { llvm: self, patience: &self.patience, flags: Flags::new(self.target, config) }
+    fn record(&self) -> &'static LlvmTarget {
+        LlvmTarget::of(self.target)
+    }
+
+    /// The `llc` that makes an object of this module, or of others like it.
+    fn invocation<'a>(&'a self, config: &'a str, module: &Module) -> Invocation<'a> {
+        let flags = Flags::new(self.target, config, pins_processor(module)).with(OBJECT_FLAGS);
+        Invocation { llvm: self, config, patience: &self.patience, flags }
+    }
+
+    /// Compiles programs that all pin their processor, or of which none does.
+    fn compile_alike(
+        &self,
+        programs: &[Program],
+        config: &str,
+    ) -> Result<Vec<Compiled>, BackendError> {
+        let Some(first) = programs.first() else { return Ok(Vec::new()) };
+        let llc = self.invocation(config, first.module);
+        let takes = self.features() | OMITTED_WHEN_UNKNOWN;
+        let mut results = outside::compile_for_harness(&llc.verifying(), programs, takes)?;
+
+        // A verifier error must not hide wrong code.
+        let complained =
+            |index: &usize| outside::has_failed(&results[*index], CompileFailureKind::Verifier);
+        let again: Vec<_> =
+            (0..results.len()).filter(complained).filter(|_| self.target.runs()).collect();
+        let programs: Vec<_> = again.iter().map(|index| programs[*index]).collect();
+        let llc = llc.with("-verify-machineinstrs=0");
+        let unverified = outside::compile_for_harness(&llc, &programs, takes)?;
+        for (index, result) in again.into_iter().zip(unverified) {
+            if let (Compiled::Code { code, .. }, Compiled::Failed(failure)) =
+                (result, &results[index])
+            {
+                results[index] = Compiled::Code { code, complaint: Some(failure.clone()) };
+            }
+        }
+        Ok(results)
     }
 
     /// What this version can parse.
@@ -71,7 +114,7 @@ impl Backend for Llvm {
     }
 
     fn features(&self) -> FeatureSet {
-        self.language() - features::never_lowered(self.target, self.llc.major)
+        self.language() - self.record().never_lowered(self.llc.major)
     }
 
     fn default_configs(&self) -> Vec<String> {
@@ -79,28 +122,12 @@ impl Backend for Llvm {
     }
 
     fn compile(&self, programs: &[Program], config: &str) -> Result<Vec<Compiled>, BackendError> {
-        let llc = self.invocation(config).with(OBJECT_FLAGS);
-        // The printer leaves out the flags that a version lacks, which changes no defined run.
-        let takes = self.features() | features::OMITTED_WHEN_UNKNOWN;
-        let verifying = llc.verifying();
-        let llc = llc.with("-verify-machineinstrs=0");
-        let mut results =
-            outside::compile(&verifying, programs, |one| outside::lacking(takes, one))?;
-
-        // A verifier error must not hide wrong code.
-        let complained =
-            |index: &usize| outside::has_failed(&results[*index], CompileFailureKind::Verifier);
-        let again: Vec<_> =
-            (0..results.len()).filter(complained).filter(|_| self.target.runs()).collect();
-        let programs: Vec<_> = again.iter().map(|index| programs[*index]).collect();
-        for (index, result) in again.into_iter().zip(outside::compile(&llc, &programs, |_| None)?) {
-            if let (Compiled::Code { code, .. }, Compiled::Failed(failure)) =
-                (result, &results[index])
-            {
-                results[index] = Compiled::Code { code, complaint: Some(failure.clone()) };
-            }
-        }
-        Ok(results)
+        let pins = |program: &Program| pins_processor(program.module);
+        let (pinned, rest): (Vec<_>, Vec<_>) = programs.iter().copied().partition(pins);
+        let mut pinned = self.compile_alike(&pinned, config)?.into_iter();
+        let mut rest = self.compile_alike(&rest, config)?.into_iter();
+        let next = |program| if pins(program) { pinned.next() } else { rest.next() };
+        Ok(programs.iter().filter_map(next).collect())
     }
 
     fn batch_size(&self) -> usize {
@@ -112,9 +139,21 @@ impl Backend for Llvm {
     }
 
     fn confirms_hang(&self, program: Program, config: &str) -> Result<bool, BackendError> {
-        let llc = Invocation { patience: &Patience::default(), ..self.invocation(config) };
-        let results = outside::compile(&llc.with(OBJECT_FLAGS).verifying(), &[program], |_| None)?;
+        let patience = &Patience::default();
+        let llc = Invocation { patience, ..self.invocation(config, program.module) };
+        let results = outside::compile(&llc.verifying(), &[program], |_| None)?;
         Ok(outside::has_failed(&results[0], CompileFailureKind::Hang))
+    }
+
+    fn is_intermittent(&self, program: Program, config: &str) -> bool {
+        outside::is_intermittent(
+            &self.invocation(config, program.module).verifying(),
+            program.module,
+        )
+    }
+
+    fn take_incidents(&self) -> Vec<Incident> {
+        self.history.take_incidents()
     }
 
     fn files(&self) -> Vec<PathBuf> {
@@ -131,25 +170,18 @@ impl Backend for Llvm {
         config: &str,
         is_wrong: &mut dyn FnMut(&Code) -> bool,
     ) -> Result<Option<Blame>, BackendError> {
-        blame::blame(&self.invocation(config).with(OBJECT_FLAGS), program, is_wrong).map(Some)
+        blame::blame(&self.invocation(config, program.module), program, is_wrong).map(Some)
     }
 
-    fn reproducer(&self, case: &Case, _: &Reference, config: &str) -> Vec<Attachment> {
-        let llc = self.invocation(config).with(OBJECT_FLAGS);
-        // The script itself says when to verify.
-        let flags = llc.flags.words().iter().filter(|flag| !flag.contains("verify-machineinstrs"));
-        let command = flags.fold(self.llc.name.clone(), |command, flag| command + " " + flag);
-        reproducer::files(case, self.target, &command, llc.dialect())
+    fn reproducer_of(&self, shown: Shown, reference: &Reference, config: &str) -> Vec<Attachment> {
+        reproducer::files(&self.invocation(config, &reference.case.module), reference.case, shown)
     }
 
     fn assembly(&self, program: Program, config: &str) -> Option<String> {
-        let llc =
-            self.invocation(config).with("-filetype=asm -asm-verbose=0 -x86-asm-syntax=intel");
-        let text = Text::new(&[program.module], None, llc.dialect());
-        let finished = llc
-            .run(&text.contents, Size::of(&[program.module]))
-            .ok()
-            .filter(Finished::succeeded)?;
+        let flags = Flags::new(self.target, config, pins_processor(program.module));
+        let llc = Invocation { flags, ..self.invocation(config, program.module) };
+        let finished =
+            llc.with(LISTING_FLAGS).run_on(program.module).ok().filter(Finished::succeeded)?;
         let noise = [
             ".cfi_",
             ".p2align",
@@ -172,6 +204,7 @@ impl Backend for Llvm {
 /// `llc` with one list of options.
 struct Invocation<'a> {
     llvm: &'a Llvm,
+    config: &'a str,
     patience: &'a Patience,
     flags: Flags,
 }
@@ -186,11 +219,34 @@ impl Invocation<'_> {
         let verifies = self.flags.switch("verify-machineinstrs").unwrap_or(true);
         self.with(if verifies { "-verify-machineinstrs" } else { "" })
     }
+
+    /// Runs it on a program that it is known to compile.
+    fn run_on(&self, module: &Module) -> Result<Finished, BackendError> {
+        let text = Text::new(&[module], None, self.dialect());
+        let run = || self.run(&text.contents, Size::of(&[module]));
+        outside::insist(self.history(), self.config, run, |_| true)
+    }
 }
 
 impl Outside for Invocation<'_> {
     fn target(&self) -> Target {
         self.llvm.target
+    }
+
+    fn command_line(&self) -> String {
+        format!("{} {}", self.llvm.llc.name, self.flags.words().join(" "))
+    }
+
+    fn config(&self) -> &str {
+        self.config
+    }
+
+    fn options(&self) -> Options {
+        Options::read(self.target(), Syntax::Llc, self.llvm.llc.major, self.flags.words())
+    }
+
+    fn history(&self) -> &History {
+        &self.llvm.history
     }
 
     fn dialect(&self) -> u32 {
@@ -199,25 +255,20 @@ impl Outside for Invocation<'_> {
 
     fn run(&self, text: &str, size: Size) -> Result<Finished, BackendError> {
         let Llc { path, name, .. } = &self.llvm.llc;
-        let input = [text, module_flags(self.target())].concat();
+        let input = [text, self.llvm.record().module_flags].concat();
         let finished = self
             .patience
             .run(Command::new(path).args(self.flags.words()), input.as_bytes(), size)
             .map_err(|error| BackendError(format!("cannot run {name}: {error}")))?;
 
         // `llc` only warns of a processor or feature that it does not know, and tests something else.
-        let flags = self.flags.words().join(" ");
-        let unknown = finished.messages.lines().filter(|line| line.contains("is not a recognized"));
-        if let Some(line) = unknown
-            .into_iter()
-            .find(|line| line.split('\'').nth(1).is_some_and(|what| flags.contains(what)))
-        {
-            return Err(BackendError(format!("{name} {flags}: {line}")));
-        }
-        let is_unexplained = !finished.succeeded() && !finished.messages.contains("Running pass");
-        if is_unexplained && !text.is_empty() {
-            outside::ensure_works(self)
-                .map_err(|error| BackendError(format!("{name} {flags}: {error}")))?;
+        let is_given = |what: &str| {
+            self.flags.words().iter().flat_map(|flag| flag.split(['=', ','])).any(|it| it == what)
+        };
+        let mut unknown =
+            finished.messages.lines().filter(|line| line.contains("is not a recognized"));
+        if let Some(line) = unknown.find(|line| line.split('\'').nth(1).is_some_and(is_given)) {
+            return Err(BackendError(format!("{}: {line}", self.command_line())));
         }
         Ok(finished)
     }
@@ -227,11 +278,10 @@ impl Outside for Invocation<'_> {
     }
 
     /// The machine outliner shares code between functions. Unless it is asked for, it takes only
-    /// those marked `minsize`, and only on these targets.
+    /// those marked `minsize`, and only on some targets.
     fn mingles(&self, module: &Module) -> bool {
         let mut hints = module.functions.values().flat_map(|function| &function.hints);
-        let outlines = matches!(self.target(), Target::Aarch64 | Target::Riscv64)
-            && hints.any(|hint| hint == "minsize");
+        let outlines = self.llvm.record().outlines && hints.any(|hint| hint == "minsize");
         self.flags.optimises()
             && (outlines || self.flags.switch("enable-machine-outliner").is_some())
     }
@@ -241,15 +291,5 @@ impl Outside for Invocation<'_> {
         let fell_back = |name: &String| messages.contains(&format!("{FALLBACK}{name}\n"));
         (asked && functions.iter().all(fell_back))
             .then(|| "GlobalISel left it to SelectionDAG".to_owned())
-    }
-}
-
-/// On riscv64 only a module flag keeps small globals from sharing one section.
-fn module_flags(target: Target) -> &'static str {
-    match target {
-        Target::Riscv64 => {
-            "\n!llvm.module.flags = !{!999999999}\n!999999999 = !{i32 1, !\"SmallDataLimit\", i32 0}\n"
-        }
-        _ => "",
     }
 }

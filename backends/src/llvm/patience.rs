@@ -10,11 +10,9 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use super::flags::REPORT_PROGRESS;
 use crate::outside::process::{self, Ending, Finished, Limit};
 use crate::outside::{Size, running_pass};
-
-/// Makes `llc` remark on each function's frame.
-const REPORT_PROGRESS: &str = "-pass-remarks-analysis=prolog.*epilog";
 
 #[derive(Default)]
 pub struct Patience {
@@ -24,7 +22,9 @@ pub struct Patience {
 
 impl Patience {
     pub fn run(&self, llc: &mut Command, input: &[u8], size: Size) -> io::Result<Finished> {
-        llc.arg(REPORT_PROGRESS);
+        if !llc.get_args().any(|arg| arg == REPORT_PROGRESS) {
+            llc.arg(REPORT_PROGRESS);
+        }
         let limit = limit(size);
         let mut finished = process::run(llc, input, limit)?;
         // A batch that is stopped too soon is only split.

@@ -2,50 +2,88 @@
 //!
 //! `repro.ll` is the program. `driver.c` makes its calls and compares what the interpreter expects,
 //! and `globals.ld` puts the globals at the addresses that those expectations assume.
+//! `repro.sh` exits with 1 only if it sees the finding's kind of failure, and with 2 on any other.
 
 use phidiff_ir::{Case, Linkage, Printer, Signature, Symbol, Target};
-use phidiff_oracle::{GLOBALS_BASE, PADDING_BYTE, Reference, harness_can_call, wrap_calls};
+use phidiff_oracle::{Aspect, GLOBALS_BASE, PADDING_BYTE, Reference, harness_can_call, wrap_calls};
 
-use super::{driver, flags::triple, module_flags};
-use crate::Attachment;
+use super::target::{LlvmTarget, Runner};
+use super::{Invocation, driver};
+use crate::outside::Outside;
+use crate::{Attachment, CompileFailure, CompileFailureKind, Shown};
 
 /// Names that the driver or the C library needs for itself.
 const RESERVED: &str = "main write _start say hex bits check check_nan wrong outside_calls memory \
     initial first_byte system_call";
 
-/// A compiler or a program that never ends, or never stops writing, must fail the script too.
-const BOUNDED: &str = r#"ulimit -f 262144
-bounded() {
-  timeout "${LIMIT:-20}" "$@" && return
-  [ $? != 124 ] || echo "$* did not end in ${LIMIT:-20} seconds"
-  return 1
-}
-"#;
-
-/// `llc` is the command with its options, and `llvm` its major version.
-pub fn files(case: &Case, target: Target, llc: &str, llvm: u32) -> Vec<Attachment> {
+pub fn files(llc: &Invocation, case: &Case, shown: Shown) -> Vec<Attachment> {
+    let (target, record) = (llc.target(), llc.llvm.record());
     let case = linkable(case, target);
-    let mut printer = Printer::new(llvm);
+    let mut printer = Printer::new(llc.dialect());
     printer.module(&case.module, "");
-    let mut files = vec![("repro.ll", printer.finish() + module_flags(target))];
-    let mut script =
-        format!("#!/bin/sh\ncd \"$(dirname \"$0\")\" || exit 2\nLLC=${{LLC:-{}}}\n", quote(llc));
-    script += BOUNDED;
-    script += "bounded $LLC -verify-machineinstrs repro.ll -o /dev/null || status=1\n";
-    let reference = Reference::new(&case, target).ok().filter(|_| target.runs());
-    if let Some((reference, driver)) = reference.and_then(|it| driver::write(&it).map(|c| (it, c)))
-    {
-        files.push(("driver.c", driver));
-        let has_globals = !case.module.globals.is_empty();
-        files.extend(has_globals.then(|| ("globals.ld", linker_script(&reference))));
-        script += "bounded $LLC repro.ll -o repro.o || exit 1\n";
-        script += &link_and_run(target, if has_globals { " -Wl,-T,globals.ld" } else { "" }, llvm);
-    } else if target.runs() {
-        script += "echo 'C cannot make and check these calls, so nothing was run.'\n";
-        script += "status=${status:-2}\n";
-    }
-    files.push(("repro.sh", script + "exit ${status:-0}\n"));
+    let mut files = vec![("repro.ll", printer.finish() + record.module_flags)];
+    let script = match shown {
+        Shown::Compiling(failure) => opening(&llc.verifying()) + &watch_compiler(failure),
+        Shown::Running(difference) => {
+            let reference = Reference::new(&case, target).ok();
+            let driven = reference.and_then(|it| Some((driver::write(&it)?, it)));
+            let run = match driven.zip(record.runner) {
+                Some(((driver, reference), runner)) => {
+                    files.push(("driver.c", driver));
+                    let has_globals = !case.module.globals.is_empty();
+                    files.extend(has_globals.then(|| ("globals.ld", linker_script(&reference))));
+                    link_and_run(record, runner, has_globals, llc.dialect())
+                        + &judge_run(difference.aspect)
+                }
+                None => {
+                    "trouble 'C cannot make and check these calls, so nothing was run'\n".into()
+                }
+            };
+            opening(&llc.with("-verify-machineinstrs=0")) + &run
+        }
+    };
+    files.push(("repro.sh", script));
     files.into_iter().map(|(name, contents)| Attachment { name: name.into(), contents }).collect()
+}
+
+/// The script's settings and functions.
+fn opening(llc: &Invocation) -> String {
+    // A bare name is looked up again, so that the script works on another machine.
+    let (name, path) = (&llc.llvm.llc.name, llc.llvm.llc.path.to_string_lossy());
+    let program = quote(if name.contains('/') { &path } else { name });
+    let flags = quote(&llc.flags.words().join(" "));
+    format!(
+        "#!/bin/sh\n# Exits with 1 while the bug is there, with 0 if it is not, and with 2 if it cannot tell.\n\
+         [ -n \"$LLC\" ] || LLC={program}\nFLAGS={flags}\n{}\n",
+        include_str!("repro.sh")
+    )
+}
+
+/// The part of the script for a bug that shows in `llc` itself.
+fn watch_compiler(failure: &CompileFailure) -> String {
+    let is_the_bug = match (failure.kind, &failure.pass) {
+        (CompileFailureKind::Hang, _) => "[ $status = 124 ]".to_owned(),
+        (CompileFailureKind::Verifier, _) => "said 'Bad machine code'".to_owned(),
+        (CompileFailureKind::Crash, pass) => {
+            let place = match pass {
+                Some(pass) => format!("said {}", quote(pass)),
+                None => "! said ': <stdin>:'".to_owned(),
+            };
+            format!("[ $status != 124 ] && ! said 'Bad machine code' && {place}")
+        }
+    };
+    // Some crashes come only in some runs.
+    let runs = if failure.kind == CompileFailureKind::Crash { "$(seq 20)" } else { "1" };
+    format!(
+        r#"for run in {runs}; do
+  compile <"$here/repro.ll"
+  [ $status = 0 ] && [ -s "$work/repro.o" ] && continue
+  {is_the_bug} && exit 1
+  trouble "$LLC fails in another way"
+done
+echo "$LLC compiles it"
+"#
+    )
 }
 
 /// The case with names and signatures that C and a linker script can use.
@@ -96,30 +134,57 @@ fn linker_script(reference: &Reference) -> String {
     script + &format!("    . = ABSOLUTE({end:#x});\n  }} ={fill:#x}\n}} INSERT AFTER .bss;\n")
 }
 
-fn link_and_run(target: Target, script: &str, llvm: u32) -> String {
-    let sources = format!("-w driver.c repro.o{script} -o repro");
-    let (build, runner) = match target {
-        Target::X86_32 | Target::X86_64 => {
-            let machine = if target == Target::X86_32 { "-m32 -msse2" } else { "-m64" };
-            (format!("${{CC:-cc}} {machine} -no-pie {sources} -lm -latomic"), String::new())
+fn link_and_run(target: &LlvmTarget, runner: Runner, has_globals: bool, llvm: u32) -> String {
+    let script = if has_globals { r#" -T "$here/globals.ld""# } else { "" };
+    let sources = format!(r#"-w "$here/driver.c" "$work/repro.o"{script} -o "$work/repro""#);
+    let (link, run) = match runner {
+        Runner::Host(machine) => {
+            (format!("${{CC:-cc}} {machine} -no-pie {sources} -lm -latomic"), "bounded".to_owned())
         }
-        _ => {
-            let (gcc, triple) = (format!("{target}-linux-gnu-gcc"), triple(target));
-            let build = format!(
-                "if command -v {gcc} >/dev/null; then\n  \
-                   {gcc} -static {sources} -lm -latomic\n\
-                 else # Without a cross compiler there is no C library, which most cases do not need.\n  \
-                   ${{CLANG:-$(command -v clang clang-{llvm} || ls /usr/bin/clang-[0-9]* | tail -1)}} \\\n    \
-                   --target={triple} -ffreestanding -nostdlib -static -fuse-ld=lld {sources}\n\
-                 fi"
+        Runner::Qemu { architecture, cpu } => {
+            let (gcc, triple) = (format!("{architecture}-linux-gnu-gcc"), target.triple);
+            let link = format!(
+                r#"if command -v {gcc} >/dev/null; then
+  {gcc} -static {sources} -lm -latomic
+else # Without a cross compiler there is no C library, which most cases do not need.
+  "${{CLANG:-$(command -v clang || command -v clang-{llvm} || ls /usr/bin/clang-[0-9]* | tail -1)}}" \
+    --target={triple} -ffreestanding -nostdlib -static -fuse-ld=lld {sources}
+fi"#
             );
-            (build, format!("qemu-{target} "))
+            let run = format!(
+                r#"QEMU=${{QEMU:-qemu-{architecture}}}
+"$QEMU" -cpu help | grep -qw max && cpu=max || cpu={cpu}
+bounded "$QEMU" -cpu "${{QEMU_CPU:-$cpu}}""#
+            );
+            (link, run)
         }
     };
-    format!("{build} || exit ${{status:-2}}\nbounded {runner}./repro || status=1\n")
+    format!(
+        r#"compile <"$here/repro.ll"
+[ $status = 0 ] || trouble "$LLC does not compile it"
+{link} || trouble "it cannot be linked"
+{run} "$work/repro" >"$work/said"
+cat "$work/said"
+"#
+    )
 }
 
-/// The command as one shell word, which the script splits again at spaces and nowhere else.
-fn quote(command: &str) -> String {
-    format!("'{}'", command.replace('\'', r"'\''"))
+/// qemu exits with 1 on its own errors, so the driver's words count and not its status.
+fn judge_run(aspect: Aspect) -> String {
+    // An illegal instruction is a trap, or else one that this processor lacks.
+    let illegal = if aspect == Aspect::Fault { " 132 |" } else { "" };
+    format!(
+        r#"if said ': expected 0x' || said 'an unexpected call'; then exit 1; fi
+case $status in
+  0) ;;
+  124 |{illegal} 133 | 135 | 136 | 139) exit 1 ;; # It ran on, trapped or faulted.
+  *) trouble "it could not be run here (status $status)" ;;
+esac
+"#
+    )
+}
+
+/// The text as one shell word.
+fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }

@@ -3,6 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::sync::LazyLock;
 
+use phidiff_ir::Module;
 use regex::Regex;
 
 use super::process::{Ending, Finished};
@@ -22,8 +23,10 @@ patterns! {
     IN_FUNCTION = r#"(?m)(?:^- function: +|[Ii]n function:? )'?"?([^\s"')]+)"#;
     BAD_CODE = r"\*\*\* Bad machine code: (.+?) \*\*\*";
     AFTER_PASS = r"(?m)^# After (.+)";
-    MISSING_FEATURE = r"LLVM ERROR: (unable to (?:legalize|translate|lower|map) \w+|cannot select)|error: .*in function .*: (unsupported.*)";
-    UNREADABLE = r"(?:<stdin>|\.ll):\d+:\d+: error: (.+)|(input module (?:is broken|cannot be verified))";
+    MISSING_FEATURE = r"LLVM ERROR: (unable to (?:legalize|translate|lower|map) \w+|cannot select)|error: .*in function .*: (unsupported.*)|(64-bit code requested on a subtarget.*|RV64 target requires an RV64 CPU)";
+    UNREADABLE = r"\.ll:\d+:\d+: error: (.+)|(input module (?:is broken|cannot be verified))";
+    ERROR_ON_STDIN = r"<stdin>:\d+:\d+: error: (.+)\n(?: *\d+ \|)?(.*)";
+    UNKNOWN_PROCESSOR = r"'(.+)' is not a recognized processor";
     CANNOT_SELECT = r"Cannot select: (?:\S+: )?(\S+) = (\S+)";
     MESSAGE = r"(?m)LLVM ERROR: (.+)|(Assertion .+)|(.*\n?UNREACHABLE executed.*)|panicked at .*\n(.+)|error: (?:<unknown>:\d+:\d+: )?(?:in function .*\): )?(.+)";
     FRAME = r"(?m)^ *#?\d+ .*?0x[0-9a-f]+ ((?:llvm|\(anonymous namespace\))::[\w:~]+)";
@@ -49,7 +52,26 @@ pub fn running_pass(messages: &str) -> Option<String> {
     RUNNING.captures_iter(messages).last().map(|found| found[1].to_owned())
 }
 
-pub fn read(finished: &Finished) -> Complaint {
+/// Why the code is not for the processor that the program names, if LLVM does not know that one.
+pub fn ignored_processor(messages: &str, module: &Module) -> Option<String> {
+    let is_named = |name: &str| {
+        module.functions.values().any(|function| function.attribute("target-cpu") == Some(name))
+    };
+    let found = UNKNOWN_PROCESSOR.captures_iter(messages).find(|found| is_named(&found[1]))?;
+    Some(format!("the compiler does not know the processor {}", &found[1]))
+}
+
+/// What the compiler could not read of `input`. An assembler at the end of a pipe speaks of
+/// `<stdin>` too, but the line that it quotes is none of the input's.
+fn unreadable<'said>(messages: &'said str, input: &str) -> Option<&'said str> {
+    first_group(&UNREADABLE, messages).or_else(|| {
+        let (_, [what, quoted]) = ERROR_ON_STDIN.captures(messages)?.extract();
+        let is_quoted = |line: &str| line.split_whitespace().eq(quoted.split_whitespace());
+        input.split('\n').any(is_quoted).then_some(what)
+    })
+}
+
+pub fn read(finished: &Finished, input: &str) -> Complaint {
     let messages = &finished.messages;
     let pass = running_pass(messages);
     let failure = |kind, pass, signature: &str, from: usize| {
@@ -73,7 +95,7 @@ pub fn read(finished: &Finished) -> Complaint {
     if let Some(what) = first_group(&MISSING_FEATURE, messages) {
         return Complaint::Unsupported(format!("the compiler says: {}", normalise(what)));
     }
-    if let Some(what) = first_group(&UNREADABLE, messages).filter(|_| status.signal().is_none()) {
+    if let Some(what) = unreadable(messages, input).filter(|_| status.signal().is_none()) {
         return Complaint::Unreadable(what.to_owned());
     }
     let signature = if let Some(found) = CANNOT_SELECT.captures(messages) {
@@ -123,7 +145,7 @@ mod tests {
 
     fn failure(signal: i32, messages: &str) -> CompileFailure {
         let ending = Ending::Exited(ExitStatus::from_raw(signal));
-        match read(&Finished { ending, output: Vec::new(), messages: messages.to_owned() }) {
+        match read(&Finished { ending, output: Vec::new(), messages: messages.to_owned() }, "") {
             Complaint::Failure(failure) => failure,
             _ => panic!("not a failure: {messages}"),
         }

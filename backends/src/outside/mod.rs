@@ -1,25 +1,42 @@
 //! What compilers in another process share: batches, and isolating the program that breaks one.
 
+mod batch;
 mod complaint;
+mod history;
 mod libraries;
 pub mod process;
 mod text;
-mod troublemakers;
 
 use phidiff_ir::{FeatureSet, Module, Target};
 use phidiff_oracle::{BadObject, Code, is_library_function};
 
+use self::batch::Batch;
 use self::complaint::Complaint;
 pub use self::complaint::{is_deliberate, running_pass};
+pub use self::history::History;
 pub use self::libraries::with_libraries;
-use self::process::Finished;
+use self::process::{Ending, Finished};
 use self::text::File;
 pub use self::text::Text;
-use crate::{BackendError, CompileFailure, CompileFailureKind, Compiled, Program};
+use crate::convention::{self, Obstacle, Options};
+use crate::{BackendError, CompileFailure, CompileFailureKind, Compiled, Incident, Program};
+
+/// How often a run is repeated to tell a crash that comes and goes from a single failure.
+const REPEATS: usize = 12;
 
 /// A compiler, in one configuration, that turns IR text into an ELF object.
 pub trait Outside {
     fn target(&self) -> Target;
+
+    /// The program and its options, for error messages.
+    fn command_line(&self) -> String;
+
+    fn config(&self) -> &str;
+
+    /// What its command line says of the calling convention.
+    fn options(&self) -> Options;
+
+    fn history(&self) -> &History;
 
     /// The major version of LLVM whose text it reads.
     fn dialect(&self) -> u32;
@@ -65,13 +82,34 @@ pub fn lacking(supported: FeatureSet, module: &Module) -> Option<String> {
     Some(format!("the compiler does not take {feature} ({})", feature.description()))
 }
 
-/// Compiles the programs for which `refuse` gives no reason not to.
+/// Like [`compile`], but with no code for a program whose calling convention may not be the
+/// harness's.
+pub fn compile_for_harness(
+    compiler: &impl Outside,
+    programs: &[Program],
+    supported: FeatureSet,
+) -> Result<Vec<Compiled>, BackendError> {
+    let options = compiler.options();
+    let obstacle = |program| convention::obstacle(&options, compiler.dialect(), program);
+    let obstacles: Vec<_> = programs.iter().copied().map(obstacle).collect();
+    let results = compile(compiler, programs, |index| match &obstacles[index] {
+        Some(Obstacle::ToCompiling(reason)) => Some(reason.clone()),
+        _ => lacking(supported, programs[index].module),
+    })?;
+    let withhold = |(result, obstacle)| match (result, obstacle) {
+        (Compiled::Code { .. }, Some(Obstacle::ToRunning(reason))) => Compiled::Unsupported(reason),
+        (result, _) => result,
+    };
+    Ok(results.into_iter().zip(obstacles).map(withhold).collect())
+}
+
+/// Compiles the programs for whose index `refuse` gives no reason not to.
 pub fn compile(
     compiler: &impl Outside,
     programs: &[Program],
-    refuse: impl Fn(&Module) -> Option<String>,
+    refuse: impl Fn(usize) -> Option<String>,
 ) -> Result<Vec<Compiled>, BackendError> {
-    let results = programs.iter().map(|one| refuse(one.module).map(Compiled::Unsupported));
+    let results = (0..programs.len()).map(|index| refuse(index).map(Compiled::Unsupported));
     let mut batch = Batch { compiler, programs, results: results.collect() };
     let open = batch.open();
     for group in open.chunk_by(|a, b| programs[*a].source == programs[*b].source) {
@@ -86,118 +124,113 @@ pub fn compile(
     Ok(batch.results.into_iter().map(|result| result.expect("all are settled")).collect())
 }
 
+/// Whether the compiler crashes on the program, as phidiff prints it, in some runs and not in others.
+pub fn is_intermittent(compiler: &impl Outside, module: &Module) -> bool {
+    let text = Text::new(&[module], None, compiler.dialect());
+    let crashes = |_| match attempt(compiler, &text.contents, Size::of(&[module])).ok()? {
+        Ok(_) => Some(false),
+        Err(failed) => (failed.is_crash() && !failed.finished.was_killed()).then_some(true),
+    };
+    let mut runs = (0..2 * REPEATS).filter_map(crashes);
+    runs.next().is_some_and(|first| runs.any(|other| other != first))
+}
+
 /// Fails unless the compiler takes an empty module, and so can be blamed for failing on others.
 pub fn ensure_works(compiler: &impl Outside) -> Result<(), BackendError> {
-    let finished = compiler.run("", Size { programs: 1, ..Size::default() })?;
+    let size = Size { programs: 1, ..Size::default() };
+    let is_object = |finished: &Finished| read_object(compiler, finished).is_ok();
+    let run = || compiler.run("", size);
+    let finished = insist(compiler.history(), compiler.config(), run, is_object)?;
     if finished.succeeded() {
         return read_object(compiler, &finished).map(drop).map_err(unusable);
     }
     let said: Vec<_> = finished.messages.lines().take(4).collect();
-    Err(BackendError(format!("the compiler fails even on an empty file: {}", said.join(" "))))
+    let (command, said) = (compiler.command_line(), said.join(" "));
+    Err(BackendError(format!("{command}: the compiler fails even on an empty file: {said}")))
+}
+
+/// Repeats a run that ought to succeed until it does, with output that `is_whole`, or else gives
+/// its last failure. The failures before a success are incidents.
+pub fn insist<E>(
+    history: &History,
+    config: &str,
+    mut run: impl FnMut() -> Result<Finished, E>,
+    is_whole: impl Fn(&Finished) -> bool,
+) -> Result<Finished, E> {
+    let mut failures = Vec::new();
+    loop {
+        let finished = run()?;
+        if finished.succeeded() && is_whole(&finished) {
+            for what in failures {
+                let config = config.to_owned();
+                history.add_incident(Incident { config, what, input: String::new() });
+            }
+            return Ok(finished);
+        }
+        if failures.len() == REPEATS || matches!(finished.ending, Ending::Exhausted) {
+            return Ok(finished);
+        }
+        failures.push(Failed { complaint: complaint::read(&finished, ""), finished }.describe());
+    }
+}
+
+/// What a successful run gave.
+struct Made {
+    /// `None` for a target that is not run.
+    code: Option<Code>,
+    messages: String,
+}
+
+struct Failed {
+    finished: Finished,
+    complaint: Complaint,
+}
+
+impl Failed {
+    fn describe(&self) -> String {
+        let (Complaint::Failure(CompileFailure { signature: what, .. })
+        | Complaint::Unsupported(what)
+        | Complaint::Unreadable(what)) = &self.complaint;
+        format!("the compiler failed, and then succeeded: {what}")
+    }
+}
+
+/// Runs the compiler once.
+fn attempt(
+    compiler: &impl Outside,
+    text: &str,
+    size: Size,
+) -> Result<Result<Made, Failed>, BackendError> {
+    let finished = compiler.run(text, size)?;
+    if !finished.succeeded() {
+        return Ok(Err(Failed { complaint: complaint::read(&finished, text), finished }));
+    }
+    match read_object(compiler, &finished) {
+        Ok(code) => Ok(Ok(Made { code, messages: finished.messages })),
+        Err(BadObject::Unreadable(error)) => {
+            let complaint = Complaint::Failure(CompileFailure {
+                kind: CompileFailureKind::Crash,
+                pass: None,
+                signature: "the compiler's output is no readable object".to_owned(),
+                output: error.to_string(),
+            });
+            Ok(Err(Failed { finished, complaint }))
+        }
+        Err(error) => Err(unusable(error)),
+    }
 }
 
 /// `None` for a target that is not run.
 fn read_object(compiler: &impl Outside, finished: &Finished) -> Result<Option<Code>, BadObject> {
     let target = compiler.target();
-    target.runs().then(|| Code::from_elf(&finished.output, target)).transpose()
+    // With other rules for floats, only programs that have none are compiled.
+    let has_floats = compiler.options().has_standard_floats();
+    let read = if has_floats { Code::from_elf } else { Code::from_elf_without_floats };
+    target.runs().then(|| read(&finished.output, target)).transpose()
 }
 
 fn unusable(error: BadObject) -> BackendError {
     BackendError(format!("the compiler's output: {error}"))
-}
-
-struct Batch<'a, C> {
-    compiler: &'a C,
-    programs: &'a [Program<'a>],
-    results: Vec<Option<Compiled>>,
-}
-
-impl<'a, C: Outside> Batch<'a, C> {
-    fn open(&self) -> Vec<usize> {
-        (0..self.programs.len()).filter(|index| self.results[*index].is_none()).collect()
-    }
-
-    /// A compiler stops at the first function that it fails on, and loses the code of those before.
-    /// Going on from there, and then compiling all that got through, takes two passes in all.
-    ///
-    /// If it cannot read the user's file, which may be of another version, the programs stay open.
-    fn settle(&mut self, group: Vec<usize>, file: Option<&File>) -> Result<(), BackendError> {
-        // What a batch shows of a program must show again when that is compiled alone.
-        let mut has_mingler = false;
-        let (loners, rest): (Vec<_>, _) = group.iter().partition(|index| {
-            let module = self.programs[**index].module;
-            let mingles = file.is_none() && self.compiler.mingles(module);
-            troublemakers::includes(module) || mingles && std::mem::replace(&mut has_mingler, true)
-        });
-        let mut groups: Vec<_> =
-            loners.into_iter().map(|index| vec![index]).chain([rest]).collect();
-        let mut got_through = Vec::new();
-        while let Some(group) = groups.pop().or_else(|| take_any(&mut got_through)) {
-            let modules: Vec<_> = group.iter().map(|index| self.programs[*index].module).collect();
-            if modules.is_empty() {
-                continue;
-            }
-            let text = Text::new(&modules, file, self.compiler.dialect());
-            let finished = self.compiler.run(&text.contents, Size::of(&modules))?;
-            if finished.succeeded() {
-                match read_object(self.compiler, &finished) {
-                    Ok(whole) => self.accept(&text, &group, &finished, whole),
-                    Err(BadObject::Unreadable(_)) if group.len() > 1 => {
-                        groups.extend(halves(&group))
-                    }
-                    Err(BadObject::Unreadable(error)) => {
-                        ensure_works(self.compiler)?;
-                        self.results[group[0]] = Some(Compiled::Failed(CompileFailure {
-                            kind: CompileFailureKind::Crash,
-                            pass: None,
-                            signature: "the compiler's output is no readable object".to_owned(),
-                            output: error.to_string(),
-                        }));
-                    }
-                    Err(error) => return Err(unusable(error)),
-                }
-                continue;
-            }
-            if file.is_some() && matches!(complaint::read(&finished), Complaint::Unreadable(_)) {
-                continue;
-            }
-            let culprit = complaint::culprit(&finished.messages).and_then(|name| {
-                (0..group.len()).find(|position| text.functions(*position).any(|it| it == name))
-            });
-            match culprit {
-                _ if group.len() == 1 => self.reject(group[0], &finished),
-                Some(position) => {
-                    got_through.extend(&group[..position]);
-                    groups.push(group[position + 1..].to_vec());
-                    if self.compiler.is_conclusive(&finished) {
-                        self.reject(group[position], &finished);
-                    } else {
-                        groups.push(vec![group[position]]);
-                    }
-                }
-                None => groups.extend(halves(&group)),
-            }
-        }
-        Ok(())
-    }
-
-    fn reject(&mut self, index: usize, finished: &Finished) {
-        troublemakers::remember(self.programs[index].module);
-        self.results[index] = Some(rejection(finished));
-    }
-
-    fn accept(&mut self, text: &Text, group: &[usize], finished: &Finished, whole: Option<Code>) {
-        let target = self.compiler.target();
-        for (position, index) in group.iter().enumerate() {
-            let functions: Vec<_> = text.functions(position).collect();
-            let excuse = self.compiler.passed_over(&finished.messages, &functions);
-            self.results[*index] = Some(match (excuse, &whole) {
-                (Some(reason), _) => Compiled::Unsupported(reason),
-                (None, Some(whole)) => runnable(text.extract(position, whole), target),
-                (None, None) => Compiled::Verified,
-            });
-        }
-    }
 }
 
 /// No x86-32 library has the 128-bit routines, and versions of LLVM call them in different ways.
@@ -208,24 +241,6 @@ fn runnable(code: Code, target: Target) -> Compiled {
     match routines.find(is_wide).filter(|_| target == Target::X86_32) {
         Some(name) => Compiled::Unsupported(format!("it calls {name}, which x86-32 lacks")),
         None => Compiled::Code { code, complaint: None },
-    }
-}
-
-fn halves(group: &[usize]) -> impl Iterator<Item = Vec<usize>> {
-    group.chunks(group.len().div_ceil(2)).map(Vec::from)
-}
-
-fn take_any(group: &mut Vec<usize>) -> Option<Vec<usize>> {
-    Some(std::mem::take(group)).filter(|group| !group.is_empty())
-}
-
-fn rejection(finished: &Finished) -> Compiled {
-    match complaint::read(finished) {
-        Complaint::Failure(failure) => Compiled::Failed(failure),
-        Complaint::Unsupported(reason) => Compiled::Unsupported(reason),
-        Complaint::Unreadable(what) => {
-            Compiled::Unsupported(format!("the compiler cannot read it: {what}"))
-        }
     }
 }
 

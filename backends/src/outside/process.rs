@@ -51,6 +51,13 @@ impl Finished {
     pub fn succeeded(&self) -> bool {
         matches!(self.ending, Ending::Exited(status) if status.success())
     }
+
+    /// Whether it was ended by a signal that comes from outside, and so says nothing of the input. A
+    /// shell passes its child's signal on as 128 more.
+    pub fn was_killed(&self) -> bool {
+        let Ending::Exited(status) = self.ending else { return false };
+        matches!(status.signal().or(status.code().map(|code| code - 128)), Some(1 | 2 | 9 | 15))
+    }
 }
 
 /// How long a compiler may compute or sleep. Its waits for a processor do not count.
@@ -70,17 +77,6 @@ impl From<Duration> for Limit {
 pub fn run(command: &mut Command, input: &[u8], limit: Limit) -> io::Result<Finished> {
     // LLVM would otherwise start a symbolizer on each crash, which takes longer than compiling.
     command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
-    let finished = run_once(command, input, limit)?;
-    // These signals come from outside, and say nothing of the input.
-    match finished.ending {
-        Ending::Exited(status) if matches!(status.signal(), Some(1 | 2 | 9 | 15)) => {
-            run_once(command, input, limit)
-        }
-        _ => Ok(finished),
-    }
-}
-
-fn run_once(command: &mut Command, input: &[u8], limit: Limit) -> io::Result<Finished> {
     ensure_wanted()?;
     let (mut stdin, mut stdout) = (memory_file()?, memory_file()?);
     stdin.write_all(input)?;

@@ -10,7 +10,9 @@ use super::{
     cursor::{Parse, Parser},
     lexer::{self, Kind},
 };
-use crate::{Align, Convention, Extension, Flags, Param, Promises, Type};
+use crate::{
+    Align, Convention, Extension, Flags, Param, Promises, Type, processor::PROCESSOR_KEYS,
+};
 
 /// Harmless, and kept in the module, because they steer code generation in every LLVM.
 const HINTS: &str = "cold minsize noimplicitfloat noinline noredzone nounwind optnone optsize";
@@ -39,10 +41,6 @@ const ERASED_KEYS: &str = "alloc-family no-realign-stack";
 const HARMLESS_IF_FALSE: &str = "approx-func-fp-math branch-target-enforcement \
     correctly-rounded-divide-sqrt-fp-math less-precise-fpmad no-infs-fp-math no-nans-fp-math \
     no-signed-zeros-fp-math unsafe-fp-math use-soft-float";
-
-/// Beginnings of processor features that change the calling convention or floating point.
-const UNSUPPORTED_FEATURES: [&str; 6] =
-    ["+soft-float", "-sse,", "-sse2,", "-x87,", "-fp-armv8,", "-neon,"];
 
 const ERASED_ON_VALUES: &str = "allocalign allocptr captures dead_on_return dead_on_unwind \
     dereferenceable_or_null immarg initializes nocapture nofree readnone readonly returned writable \
@@ -214,10 +212,8 @@ impl Parser<'_> {
         let start = self.start();
         let key = lexer::name(self.bump());
         let value = if self.eat("=") { self.take(Kind::String, "a string")? } else { "" };
-        let value = lexer::name(value);
-        let features = format!("{value},");
+        let (written, value) = (value, lexer::name(value));
         let is_harmless = match &*key {
-            "target-features" => !UNSUPPORTED_FEATURES.iter().any(|it| features.contains(it)),
             "denormal-fp-math" | "denormal-fp-math-f32" => value.split(',').all(|it| it == "ieee"),
             key if listed(HARMLESS_KEYS, key) || key.starts_with("no-builtin-") => true,
             key if listed(HARMLESS_IF_FALSE, key) => value == "false",
@@ -233,6 +229,9 @@ impl Parser<'_> {
         match (&*key, &*value) {
             ("frame-pointer", "all" | "non-leaf" | "none") | ("no-jump-tables", "true") => {
                 hints.push(format!("\"{key}\"=\"{value}\""));
+            }
+            (key, value) if PROCESSOR_KEYS.contains(&key) && !value.is_empty() => {
+                hints.push(format!("\"{key}\"={written}"));
             }
             ("stackrealign", "") => hints.push(format!("\"{key}\"")),
             _ => {}

@@ -32,6 +32,13 @@ pub(super) struct SymbolText {
 }
 
 impl Parsed {
+    /// Drops from the module what the file says of processors, if it is for another target.
+    pub fn retarget(&mut self, target: Target) {
+        if self.source.unfit.contains(&target) {
+            self.case.module.forget_processors();
+        }
+    }
+
     /// Whether [`own_text`](Self::own_text) can serve a module that was cut out of this file.
     pub fn has_own_text(&self, module: &Module, target: Target) -> bool {
         let mut own = module.symbols().filter_map(|symbol| self.text_of(module, symbol));

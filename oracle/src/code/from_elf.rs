@@ -31,6 +31,12 @@ pub enum BadObject {
 impl Code {
     /// Keeps code and data, and drops unwind tables, notes and debug information.
     pub fn from_elf(bytes: &[u8], target: Target) -> Result<Self, BadObject> {
+        let code = Self::from_elf_without_floats(bytes, target)?;
+        check_float_convention(&object::File::parse(bytes)?, target).map(|()| code)
+    }
+
+    /// Like [`from_elf`](Self::from_elf), for code whose convention for floats does not matter.
+    pub fn from_elf_without_floats(bytes: &[u8], target: Target) -> Result<Self, BadObject> {
         let file = object::File::parse(bytes)?;
         check_header(&file, target)?;
         let mut reader = Reader::default();
@@ -59,12 +65,16 @@ fn check_header(file: &object::File, expected: Target) -> Result<(), BadObject> 
     if !matches || !file.is_little_endian() {
         return Err(BadObject::WrongMachine { expected, found });
     }
+    if file.kind() == ObjectKind::Relocatable { Ok(()) } else { Err(BadObject::Linked) }
+}
+
+fn check_float_convention(file: &object::File, expected: Target) -> Result<(), BadObject> {
     if let (Target::Riscv64, FileFlags::Elf { e_flags, .. }) = (expected, file.flags())
         && e_flags.0 & elf::EF_RISCV_FLOAT_ABI != elf::EF_RISCV_FLOAT_ABI_DOUBLE.0
     {
         return Err(BadObject::FloatConvention);
     }
-    if file.kind() == ObjectKind::Relocatable { Ok(()) } else { Err(BadObject::Linked) }
+    Ok(())
 }
 
 /// Symbols keep their ELF indices, so a relocation needs no renumbering.

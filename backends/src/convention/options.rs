@@ -1,0 +1,200 @@
+//! What a compiler's command line says of the processor and the calling convention.
+//!
+//! Processors, features and ABIs are safe only if they are listed. Other options are without number,
+//! and users test their own, so those count as safe unless their names speak of the convention.
+
+use std::sync::LazyLock;
+
+use enumset::EnumSet;
+use phidiff_ir::{Function, Target};
+use regex::Regex;
+
+use super::Property::{self, *};
+use super::Subtarget;
+use super::known::{Known, look_up};
+
+/// The options whose value may be the next word.
+const SEPARABLE: &str =
+    "float-abi march mattr mcpu mtriple target target-abi target-cpu target-feature";
+
+static CHANGES_CONVENTION: LazyLock<Regex> = LazyLock::new(|| {
+    let words = "[mf]?abi|m?(?:preferred-|incoming-)?stack-(?:alignment|boundary)|f?call-(?:saved|used)\
+                 |calling-conv(?:ention)?|m?regparm|mrtd|mx32|data-?layout";
+    Regex::new(&format!("(?:^|-)(?:{words})(?:-|$)")).expect("valid")
+});
+
+/// These let the compiler compute other results than the program says.
+static LOOSENS_FLOATS: LazyLock<Regex> = LazyLock::new(|| {
+    let options = "enable-(?:unsafe|no-nans|no-infs|no-signed-zeros|approx-func)-fp-math(?:=1|=true)?\
+                   |f?fp-contract=fast.*|f?denormal-fp-math(?:-f32)?=p.*|ffast-math|Ofast\
+                   |funsafe-math-optimizations|ffinite-math-only|mno-fp-ret-in-387";
+    Regex::new(&format!("^--?(?:{options})$")).expect("valid")
+});
+
+/// Whose options a command line holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    /// Its features are added to those of each function, and `-march` names a target.
+    Llc,
+    /// Its features are for the functions that have none, and `-march` names a processor.
+    Clang,
+    /// As clang's, and the processor has what the convention needs unless an option names one.
+    Other,
+}
+
+pub struct Options {
+    pub(super) target: Target,
+    syntax: Syntax,
+    processor: Option<String>,
+    features: Vec<String>,
+    /// What holds for every function, with the option that says so.
+    properties: Vec<(EnumSet<Property>, String)>,
+}
+
+/// The words, with each option that chooses the machine joined to its value by `=`.
+pub fn joined<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let mut words = words.into_iter().filter(|word| !matches!(*word, "-Xclang" | "-mllvm"));
+    let takes_next = |word: &str| {
+        word.starts_with('-') && SEPARABLE.split(' ').any(|it| it == word.trim_start_matches('-'))
+    };
+    let next = || {
+        let word = words.next()?;
+        let value = takes_next(word).then(|| words.next()).flatten();
+        Some(value.map_or(word.to_owned(), |value| format!("{word}={value}")))
+    };
+    std::iter::from_fn(next).collect()
+}
+
+impl Options {
+    /// `words` are [`joined`], and are given to this major version of LLVM.
+    pub fn read(target: Target, syntax: Syntax, llvm: u32, words: &[String]) -> Self {
+        let (processor, features, properties) = Default::default();
+        let mut options = Self { target, syntax, processor, features, properties };
+        let Some(known) = Known::of(target) else { return options };
+        for word in words.iter().filter(|word| word.starts_with('-')) {
+            options.read_one(known, word);
+        }
+        // Which x86-32 processor clang assumes depends on who built it.
+        let is_standard =
+            syntax == Syntax::Other || syntax == Syntax::Clang && target != Target::X86_32;
+        if is_standard && options.processor.is_none() {
+            options.features.insert(0, known.needed.to_owned());
+        }
+        let names_abi = words.iter().any(|word| word.contains("-target-abi="));
+        if syntax == Syntax::Llc && llvm < known.default_abi_since && !names_abi {
+            options.properties.push((OtherFloats.into(), format!("LLVM {llvm}'s default ABI")));
+        }
+        options
+    }
+
+    fn read_one(&mut self, known: &Known, word: &str) {
+        let option = word.trim_start_matches('-');
+        let (name, value) = option.split_once('=').unwrap_or((option, ""));
+        let mut properties = EnumSet::new();
+        match name {
+            "mcpu" | "target-cpu" => self.choose_processor(value),
+            "mattr" | "target-feature" => self.features.push(value.to_owned()),
+            "march" if self.syntax != Syntax::Llc => self.choose_architecture(value),
+            "march" if value == "x86" && self.target == Target::X86_32 => {}
+            "march" | "mtriple" | "target" if !is_standard_triple(value, self.target) => {
+                properties |= Unsafe
+            }
+            "target-abi" | "mabi" => {
+                properties = look_up(known.abis, value).unwrap_or(Unsafe.into())
+            }
+            "float-abi" | "mfloat-abi" if matches!(value, "hard" | "default") => {}
+            "float-abi" | "mfloat-abi" | "msoft-float" | "mgeneral-regs-only" => {
+                properties = OtherFloats | OtherVectors
+            }
+            _ if CHANGES_CONVENTION.is_match(name) => properties |= Unsafe,
+            _ if LOOSENS_FLOATS.is_match(word) => properties |= OtherFloats,
+            _ if self.syntax == Syntax::Llc => {}
+            _ => self.features.extend(clang_feature(known, name)),
+        }
+        self.properties.extend((!properties.is_empty()).then(|| (properties, word.to_owned())));
+    }
+
+    /// clang writes aarch64's features after the name: `cortex-a53+nofp`.
+    fn choose_processor(&mut self, value: &str) {
+        let mut parts = value.split('+');
+        self.processor = parts.next().map(str::to_owned);
+        self.features.extend(parts.filter_map(|part| match part {
+            "nofp" => Some("-fp-armv8".to_owned()),
+            "nosimd" => Some("-neon".to_owned()),
+            _ => None,
+        }));
+    }
+
+    fn choose_architecture(&mut self, value: &str) {
+        if value.starts_with("armv") {
+            let features = value.find('+').map_or("", |plus| &value[plus..]);
+            self.choose_processor(&format!("generic{features}"));
+        } else if value.starts_with("rv") {
+            self.processor = Some("generic".to_owned());
+            self.features.extend(riscv_features(value));
+        } else {
+            self.choose_processor(value);
+        }
+    }
+
+    /// That of this function, or of one without attributes. `None` if the target is not run.
+    pub(super) fn subtarget(&self, function: Option<&Function>) -> Option<Subtarget> {
+        let known = Known::of(self.target)?;
+        let attribute = |key| function?.attribute(key).filter(|value| !value.is_empty());
+        let mut subtarget = Subtarget { known, properties: Vec::new() };
+        let name = attribute("target-cpu").or(self.processor.as_deref()).unwrap_or("generic");
+        let (properties, kind) = match look_up(known.processors, name) {
+            Some(properties) => (properties, "processor"),
+            None => (known.unknown_processor, "unknown processor"),
+        };
+        subtarget.change(properties, EnumSet::new(), &format!("the {kind} {name}"));
+
+        let own = attribute("target-features");
+        let given = self.features.iter().filter(|_| own.is_none() || self.syntax == Syntax::Llc);
+        let lists = [known.implied].into_iter().chain(own).chain(given.map(String::as_str));
+        for feature in lists.flat_map(|list| list.split(',')).filter(|it| !it.is_empty()) {
+            // `llc` takes a feature without a sign to be added.
+            let sign = if feature.starts_with(['+', '-']) { "" } else { "+" };
+            let feature = format!("{sign}{feature}");
+            let unknown = if feature.starts_with('-') { EnumSet::new() } else { Unsafe.into() };
+            let (adds, removes) = known.feature(&feature).unwrap_or((unknown, EnumSet::new()));
+            subtarget.change(adds, removes, &format!("the feature {feature}"));
+        }
+        for (properties, option) in &self.properties {
+            subtarget.change(*properties, EnumSet::new(), option);
+        }
+        Some(subtarget)
+    }
+}
+
+/// Whether the triple is for this target, with the convention that it has on Linux.
+fn is_standard_triple(triple: &str, target: Target) -> bool {
+    let systems = "elf gnu linux musl none pc unknown";
+    let mut parts = triple.split('-');
+    triple == target.to_string()
+        || parts.next().is_some_and(|architecture| architecture.parse().ok() == Some(target))
+            && parts.all(|part| part.is_empty() || systems.split(' ').any(|it| it == part))
+}
+
+/// The feature behind an option such as `-mavx`, `-mno-sse` or `-ffixed-x18`.
+fn clang_feature(known: &Known, name: &str) -> Option<String> {
+    if let Some(register) = name.strip_prefix("ffixed-") {
+        return Some(format!("+reserve-{register}"));
+    }
+    let name = name.strip_prefix('m')?;
+    let feature = name.strip_prefix("no-").map_or(format!("+{name}"), |name| format!("-{name}"));
+    known.feature(&feature).map(|_| feature)
+}
+
+/// The features of an ISA string such as `rv64gcv_zba1p0`, or of a profile such as `rva22u64_v`.
+fn riscv_features(isa: &str) -> Vec<String> {
+    static VERSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+p\d+").expect("valid"));
+    let isa = VERSION.replace_all(isa, "");
+    let (letters, named) = match isa.strip_prefix("rv64") {
+        Some(rest) => rest.split_at(rest.find(['_', 's', 'x', 'z']).unwrap_or(rest.len())),
+        None => ("", &*isa),
+    };
+    let letters = letters.chars().map(|letter| if letter == 'g' { 'd' } else { letter });
+    let named = named.split('_').filter(|name| !name.is_empty()).map(str::to_owned);
+    letters.map(String::from).chain(named).map(|name| format!("+{name}")).collect()
+}

@@ -1,0 +1,23 @@
+here=$(dirname -- "$0")
+work=$(mktemp -d) || exit 2
+trap 'rm -rf "$work"' EXIT
+ulimit -f 262144
+
+trouble() { echo "repro.sh: $*" >&2; exit 2; }
+# Runs a command, and leaves its exit status in $status.
+bounded() {
+  timeout "${LIMIT:-20}" "$@"
+  status=$?
+  [ $status != 124 ] || echo "$1 did not end in ${LIMIT:-20} seconds" >&2
+}
+# Compiles standard input to repro.o.
+compile() {
+  bounded "$LLC" $FLAGS "$@" >"$work/repro.o" 2>"$work/said"
+  cat "$work/said" >&2
+  case $status in 129 | 130 | 137 | 143) trouble "$LLC was killed" ;; esac
+}
+said() { grep -qF -- "$1" "$work/said"; }
+
+[ -r "$here/repro.ll" ] || trouble "there is no repro.ll beside this script"
+compile </dev/null
+[ $status = 0 ] || trouble "$LLC fails even on an empty file; name another with LLC=PATH"

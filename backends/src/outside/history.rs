@@ -1,0 +1,55 @@
+//! What a back end remembers of its compiler's earlier runs.
+
+use std::collections::VecDeque;
+use std::hash::BuildHasher;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use phidiff_ir::Module;
+use rustc_hash::FxBuildHasher;
+
+use crate::Incident;
+
+/// Enough for a few in the batch of each thread.
+const REMEMBERED_FAILURES: usize = 256;
+
+#[derive(Default)]
+pub struct History {
+    incidents: Mutex<Vec<Incident>>,
+    /// The fingerprints of the programs that the compiler has just failed on.
+    failed: Mutex<VecDeque<u64>>,
+}
+
+impl History {
+    pub fn add_incident(&self, incident: Incident) {
+        lock(&self.incidents).push(incident);
+    }
+
+    pub fn take_incidents(&self) -> Vec<Incident> {
+        std::mem::take(&mut lock(&self.incidents))
+    }
+
+    pub fn add_failure(&self, module: &Module) {
+        let mut failed = lock(&self.failed);
+        failed.push_front(fingerprint(module));
+        failed.truncate(REMEMBERED_FAILURES);
+    }
+
+    /// What breaks one configuration often breaks the next, and finding it there again can cost three
+    /// times the batch. This is only a hint: a program that is mistaken for one is compiled alone.
+    pub fn has_failed(&self, module: &Module) -> bool {
+        let failed = lock(&self.failed);
+        !failed.is_empty() && failed.contains(&fingerprint(module))
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn fingerprint(module: &Module) -> u64 {
+    let blocks = module.bodies().flat_map(|(id, body)| {
+        let name = &module.functions[id].name;
+        body.blocks.values().map(move |block| (name, body.values.len(), block.instruction_count()))
+    });
+    blocks.fold(0, |hash, block| FxBuildHasher.hash_one((hash, block)))
+}
