@@ -1,6 +1,5 @@
 //! The `llvm` and `command` back ends, with the `llc` on `PATH`.
 
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use crate::support::{Ran, Sandbox, field};
@@ -28,22 +27,18 @@ pub fn real_llc() -> String {
 }
 
 /// A sandbox whose `./llc` runs `script`, with the text in `$text`, and then the real one on that.
-fn with_llc(script: &str) -> Sandbox {
+pub fn with_llc(script: &str) -> Sandbox {
     let (sandbox, llc) = (Sandbox::new(), real_llc());
     let text = format!(
         "#!/bin/sh\n[ \"$1\" = --version ] && exec {llc} --version\n\
          text=$(cat)\n{script}\nprintf '%s\\n' \"$text\" | {llc} \"$@\"\n"
     );
-    // A file that this process has had open for writing may be busy when a test forks meanwhile.
-    sandbox.write("llc.txt", text);
-    let copied = Command::new("cp").args([sandbox.path("llc.txt"), sandbox.path("llc")]).status();
-    assert!(copied.unwrap().success());
-    std::fs::set_permissions(sandbox.path("llc"), PermissionsExt::from_mode(0o755)).unwrap();
+    sandbox.write_program("llc", &text);
     sandbox.write("three.ll", THREE_FUNCTIONS);
     sandbox
 }
 
-const MISCOMPILE: &str = r#"text=$(printf '%s\n' "$text" | sed 's/ = add / = sub /')"#;
+pub const MISCOMPILE: &str = r#"text=$(printf '%s\n' "$text" | sed 's/ = add / = sub /')"#;
 
 #[test]
 fn llc_agrees_with_the_interpreter_on_every_target() {
@@ -236,19 +231,19 @@ fn the_reproducer_fails_only_with_the_faulty_compiler() {
     let summary = sandbox.run("check store.ll --llc ./llc --flags=-O2 --json").exits(1).json();
     let folder = sandbox.path(&field(&summary["findings"], "file")[0]).with_file_name("");
     let repro = || {
-        let script = std::fs::read_to_string(folder.join("repro.sh")).unwrap();
-        let script = script.replace("./llc ", &format!("{} ", real_llc()));
-        let mut shell = Command::new("sh");
-        Ran::from(shell.args(["-c", &script]).arg(folder.join("repro.sh")).output().unwrap())
+        let mut script = Command::new(folder.join("repro.sh"));
+        Ran::from(script.env("LLC", real_llc()).output().unwrap())
     };
     repro().exits(0).says("are right");
     let program = std::fs::read_to_string(folder.join("repro.ll")).unwrap();
     std::fs::write(folder.join("repro.ll"), program.replace(" = add ", " = sub ")).unwrap();
     repro().exits(1).says("expected 0x");
 
-    let mut stuck = Command::new("sh");
-    stuck.arg(folder.join("repro.sh")).envs([("LLC", "tail -f --"), ("LIMIT", "0.1")]);
-    Ran::from(stuck.output().unwrap()).exits(1).says("did not end in 0.1 seconds");
+    let endless = "define void @f(i8 %x) { br label %again\nagain: br label %again }";
+    std::fs::write(folder.join("repro.ll"), format!("@g = global i8 0\n{endless}")).unwrap();
+    let mut stuck = Command::new(folder.join("repro.sh"));
+    stuck.envs([("LLC", &*real_llc()), ("LIMIT", "5")]);
+    Ran::from(stuck.output().unwrap()).exits(1).says("did not end in 5 seconds");
 }
 
 #[test]
@@ -269,8 +264,6 @@ fn a_missing_or_old_llc_and_a_wrong_flag_are_errors() {
     sandbox.run("check three.ll --llc ./llc --flags=-no-such-flag").exits(2).says("-no-such-flag");
     sandbox.write("stranger.ll", format!("; backend: llvm\n; flags: -o=stolen\n{THREE_FUNCTIONS}"));
     sandbox.run("check stranger.ll").exits(2).says("-o=stolen");
-    sandbox.write("soft.ll", format!("; flags: -mattr=+soft-float\n{THREE_FUNCTIONS}"));
-    sandbox.run("check soft.ll --backend llvm").exits(2).says("--flags");
     let mut shell = Command::new("sh");
     let script = r#"printf '#!/bin/sh\necho LLVM version 11.0.1\n' > llc"#;
     assert!(shell.args(["-c", script]).current_dir(sandbox.path("")).status().unwrap().success());

@@ -3,6 +3,7 @@
 mod builtin;
 mod campaigns;
 mod check;
+mod conventions;
 mod cranelift;
 mod executors;
 mod files;
@@ -16,5 +17,6 @@ mod promises;
 mod reduction;
 mod released;
 mod reports;
+mod reproducers;
 mod small_commands;
 mod support;

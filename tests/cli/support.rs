@@ -32,6 +32,15 @@ impl Sandbox {
         std::fs::write(path, contents).unwrap();
     }
 
+    /// A file that this process has had open for writing may be busy when a test forks meanwhile, so
+    /// another process makes the program.
+    pub fn write_program(&self, name: &str, text: &str) {
+        let draft = format!("{name}.txt");
+        self.write(&draft, text);
+        let installed = Command::new("install").args([self.path(draft), self.path(name)]).status();
+        assert!(installed.unwrap().success());
+    }
+
     pub fn read(&self, name: impl AsRef<Path>) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
