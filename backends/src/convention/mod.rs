@@ -18,8 +18,10 @@
 mod known;
 mod options;
 
+use std::borrow::Cow;
+
 use enumset::{EnumSet, EnumSetType};
-use phidiff_ir::{Convention, FuncId, Function, Op, Signature, Target, Type};
+use phidiff_ir::{Convention, DataLayout, FuncId, Function, Module, Op, Signature, Target, Type};
 use phidiff_oracle::harness_can_call;
 
 use self::known::Known;
@@ -98,9 +100,13 @@ impl Options {
 pub fn obstacle(options: &Options, llvm: u32, program: Program) -> Option<Obstacle> {
     let (module, target) = (program.module, options.target);
     let plain = options.subtarget(None)?;
+    if !has_layout(module, target.layout(Some(llvm))) {
+        let reason = format!("it was read or made for another data layout than LLVM {llvm}'s");
+        return Some(Obstacle::ToRunning(reason));
+    }
     let subtarget = |function: &Function| match function.processor_hints().next() {
-        Some(_) => options.subtarget(Some(function)).map(std::borrow::Cow::Owned),
-        None => Some(std::borrow::Cow::Borrowed(&plain)),
+        Some(_) => options.subtarget(Some(function)).map(Cow::Owned),
+        None => Some(Cow::Borrowed(&plain)),
     };
     let mut obstacle = None;
     for (id, body) in module.bodies() {
@@ -146,6 +152,21 @@ pub fn obstacle(options: &Options, llvm: u32, program: Program) -> Option<Obstac
         }
     }
     obstacle
+}
+
+/// Whether the module's own layout and this one agree on the types that it puts in memory.
+fn has_layout(module: &Module, layout: DataLayout) -> bool {
+    let own = module.layout(layout.target);
+    let differs = |ty: Type| {
+        let is_aligned_apart = |part| own.align(part) != layout.align(part);
+        own.size(ty) != layout.size(ty) || ty.is_aggregate() && holds(ty, &is_aligned_apart)
+    };
+    let insts = module.bodies().flat_map(|(_, body)| body.insts());
+    let addressed = insts.filter_map(|inst| match inst.op {
+        Op::Alloca { ty, .. } | Op::GetElementPtr { ty, .. } => Some(ty),
+        _ => None,
+    });
+    own == layout || !module.globals.values().map(|global| global.ty).chain(addressed).any(differs)
 }
 
 fn is_entry(program: Program, id: FuncId, target: Target) -> bool {

@@ -17,6 +17,8 @@ pub fn wrap_calls(case: &mut Case, can_call: impl Fn(&Signature) -> bool) {
             continue;
         }
         let (name, inner) = (wrapped.name.clone(), wrapped.signature.clone());
+        // On the same processor, both sides pass the arguments alike.
+        let hints = wrapped.processor_hints().cloned().collect();
         let mut signature = Signature {
             result: inner.result.as_ref().map(|it| it.ty.into()),
             ..Signature::default()
@@ -43,7 +45,7 @@ pub fn wrap_calls(case: &mut Case, can_call: impl Fn(&Signature) -> bool) {
             linkage: Linkage::External,
             signature,
             body: Some(body),
-            hints: Vec::new(),
+            hints,
         });
     }
 }
