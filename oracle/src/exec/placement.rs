@@ -32,7 +32,7 @@ impl Executor {
         };
         let asked = loader::alignments(reference, code);
         // LLVM's versions differ on the alignment of wide integers, and the first asks for least.
-        let layout = reference.target;
+        let layout = reference.case.module.layout(reference.target);
         for (id, global) in &reference.case.module.globals {
             let least = global.align.map_or_else(|| layout.align(global.ty), u64::from);
             if let Some(align) = asked[id].filter(|align| *align < least) {
@@ -66,7 +66,7 @@ fn moved_map(reference: &Reference, asked: &Alignments) -> Option<MemoryMap> {
     let owed = |id: GlobalId| {
         let global = &module.globals[id];
         let stated = || {
-            let layout = reference.target;
+            let layout = reference.case.module.layout(reference.target);
             global.align.map_or_else(|| layout.align(global.ty), u64::from)
         };
         asked[id].unwrap_or_else(|| match global.linkage {
