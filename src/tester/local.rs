@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use phidiff_backends::{BackendError, Blame, CompileFailureKind, Compiled, Program};
 use phidiff_ir::Target;
-use phidiff_oracle::{Checked, Code, ExecKind, Executor, SignalSample, Verdict};
+use phidiff_oracle::{Checked, Code, ExecKind, Executor, Reference, SignalSample, Verdict};
 
 use super::watchdog::{self, Watch};
 use super::{Outcome, Reach, Stage, Subject, Symptom, Tester};
@@ -29,7 +29,11 @@ pub fn test(
 ) -> Result<Vec<Outcome>, BackendError> {
     let compiled = compile(tester, subjects, config)?;
     on_compiled();
-    subjects.iter().zip(compiled).map(|(subject, made)| judge(tester, *subject, made)).collect()
+    subjects
+        .iter()
+        .zip(compiled)
+        .map(|(subject, made)| judge(tester, *subject, config, made))
+        .collect()
 }
 
 /// A subject's configurations run one after the other, since they often give the same code.
@@ -42,12 +46,12 @@ pub fn test_all(
     let mut columns = columns.collect::<Result<Vec<_>, BackendError>>()?;
     let row = |subject: &Subject| {
         let compiled = columns.iter_mut().filter_map(Iterator::next);
-        compiled.map(|made| judge(tester, *subject, made)).collect()
+        compiled.zip(configs).map(|(made, config)| judge(tester, *subject, config, made)).collect()
     };
     subjects.iter().map(row).collect()
 }
 
-fn compile(
+pub fn compile(
     tester: &Tester,
     subjects: &[Subject],
     config: &str,
@@ -70,7 +74,7 @@ pub fn blame(
 ) -> Result<Option<Blame>, BackendError> {
     let _watch = watch_compiler(tester, &[subject.program()], COMPILATIONS_FOR_BLAME);
     tester.backend.blame(subject.program(), config, &mut |code| {
-        execute(tester, subject, code).is_ok_and(|outcome| !outcome.symptoms.is_empty())
+        execute(tester, subject, config, code).is_ok_and(|outcome| !outcome.symptoms.is_empty())
     })
 }
 
@@ -81,10 +85,15 @@ fn watch_compiler(tester: &Tester, programs: &[Program], times: u32) -> Option<W
     })
 }
 
-fn judge(tester: &Tester, subject: Subject, compiled: Compiled) -> Result<Outcome, BackendError> {
+fn judge(
+    tester: &Tester,
+    subject: Subject,
+    config: &str,
+    compiled: Compiled,
+) -> Result<Outcome, BackendError> {
     Ok(match compiled {
         Compiled::Code { code, complaint } => {
-            let mut outcome = execute(tester, subject, &code)?;
+            let mut outcome = execute(tester, subject, config, &code)?;
             outcome.symptoms.extend(complaint.map(Symptom::Compiler));
             outcome
         }
@@ -98,8 +107,27 @@ fn judge(tester: &Tester, subject: Subject, compiled: Compiled) -> Result<Outcom
     })
 }
 
-fn execute(tester: &Tester, subject: Subject, code: &Code) -> Result<Outcome, BackendError> {
-    if subject.reference.conclusive().next().is_none() {
+/// Holds the code to all that a back end owes, unless the compiler turns out to be an optimiser.
+fn execute(
+    tester: &Tester,
+    subject: Subject,
+    config: &str,
+    code: &Code,
+) -> Result<Outcome, BackendError> {
+    let strict = run(tester, subject.reference, code)?;
+    if strict.passed() || !subject.reference.binds_optimiser() {
+        return Ok(strict);
+    }
+    let relaxed = match subject.reference.for_optimiser() {
+        Ok(reference) => run(tester, &reference, code)?,
+        Err(reason) => Reach::Unsupported(reason).into(),
+    };
+    let is_relaxed = relaxed != strict && tester.optimising.includes(tester, config)?;
+    Ok(if is_relaxed { relaxed } else { strict })
+}
+
+pub fn run(tester: &Tester, reference: &Reference, code: &Code) -> Result<Outcome, BackendError> {
+    if reference.conclusive().next().is_none() {
         return Ok(Reach::Inconclusive.into());
     }
     let key = (tester.target(), tester.spec.exec);
@@ -110,7 +138,7 @@ fn execute(tester: &Tester, subject: Subject, code: &Code) -> Result<Outcome, Ba
     let is_fast = tester.backend.runs_in_process();
     executor.set_signal_sample(if is_fast { SignalSample::Sparse } else { SignalSample::Dense });
     let _watch = watchdog::watch(EXECUTOR_PATIENCE);
-    let checked = tester.clock.time(Stage::Execute, || executor.check(subject.reference, code));
+    let checked = tester.clock.time(Stage::Execute, || executor.check(reference, code));
     EXECUTOR.set(Some((key, executor)));
     Ok(checked.map_or_else(|error| Reach::Error(error.to_string()).into(), outcome))
 }

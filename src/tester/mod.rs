@@ -1,6 +1,7 @@
 //! Takes interpreted cases through compile, load, execute and compare.
 
 mod local;
+mod optimiser;
 mod outcome;
 pub(crate) mod probe;
 mod stages;
@@ -43,6 +44,7 @@ pub struct Tester {
     spec: BackendSpec,
     backend: Arc<dyn Backend>,
     clock: Arc<StageClock>,
+    optimising: Arc<optimiser::Optimising>,
     /// Whether each test runs in a process of its own, where an abort or a hang is an outcome.
     isolated: bool,
 }
@@ -55,7 +57,13 @@ impl Tester {
 
     /// `spec` must be what `backend` was made from.
     pub fn new(spec: BackendSpec, backend: Box<dyn Backend>) -> Self {
-        Self { spec, backend: backend.into(), clock: Arc::default(), isolated: false }
+        Self {
+            spec,
+            backend: backend.into(),
+            clock: Arc::default(),
+            optimising: Arc::default(),
+            isolated: false,
+        }
     }
 
     /// Only the command may isolate, because the other process is the command again.

@@ -11,6 +11,7 @@ mod gate;
 mod hostile;
 mod known_bugs;
 mod llvm;
+mod optimisers;
 mod output;
 mod planted;
 mod promises;

@@ -33,7 +33,9 @@ impl Executor {
         let asked = loader::alignments(reference, code);
         // LLVM's versions differ on the alignment of wide integers, and the first asks for least.
         let layout = reference.case.module.layout(reference.target);
-        for (id, global) in &reference.case.module.globals {
+        let movable = reference.movable_globals.as_deref().unwrap_or_default();
+        let globals = reference.case.module.globals.iter();
+        for (id, global) in globals.filter(|(id, _)| !movable.contains(id)) {
             let least = global.align.map_or_else(|| layout.align(global.ty), u64::from);
             if let Some(align) = asked[id].filter(|align| *align < least) {
                 let place = format!("the alignment of @{} in the object", global.name);
@@ -90,5 +92,6 @@ fn reinterpret<'a>(first: &Reference<'a>, map: MemoryMap) -> Option<Reference<'a
         interpreter.run(call)
     });
     let runs = runs.collect();
-    Some(Reference::from_runs(case, interpreter.setting(), runs))
+    let moved = Reference::from_runs(case, interpreter.setting(), runs);
+    if first.movable_globals.is_some() { moved.for_optimiser().ok() } else { Some(moved) }
 }

@@ -58,7 +58,13 @@ impl Globals {
         let mut globals =
             Self { homes, sharers: Vec::new(), lost: None, nameless: Vec::new(), places };
         globals.house(code, residents);
-        globals.seek(reference, code, &nameless);
+        let mut sought = nameless.clone();
+        if let Some(movable) = &reference.movable_globals {
+            sought.retain(|global| !movable.contains(global));
+            // An optimiser may have merged it with another global.
+            globals.lost = sought.first().copied();
+        }
+        globals.seek(reference, code, &sought);
         Self { nameless, ..globals }
     }
 

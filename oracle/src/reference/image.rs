@@ -1,5 +1,6 @@
 //! The contents of global memory, as far as they can be compared.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use phidiff_ir::{FuncId, Scalar};
@@ -38,6 +39,17 @@ impl Chunk {
         // The first pass has no early exit, so that it is vectorised.
         let any = (0..CHUNK).fold(0, |any, index| any | wrong(index));
         if any == 0 { None } else { (0..CHUNK).find(|index| wrong(*index) != 0) }
+    }
+
+    /// Makes the bytes at these addresses unknown, given that this is chunk number `index`.
+    fn forget(&mut self, index: usize, addresses: &[Range<u64>]) {
+        let start = GLOBALS_BASE + (index * CHUNK) as u64;
+        let offset = |address: u64| address.saturating_sub(start).min(CHUNK as u64) as usize;
+        for range in addresses {
+            let bytes = offset(range.start)..offset(range.end);
+            self.bits[bytes.clone()].fill(0);
+            self.known[bytes].fill(0);
+        }
     }
 }
 
@@ -79,6 +91,20 @@ impl MemoryImage {
             Err(_) => &self.initial[offset / CHUNK],
         };
         ByteValue { bits: chunk.bits[offset % CHUNK], known: chunk.known[offset % CHUNK] }
+    }
+
+    /// The initial contents, with the bytes at these addresses unknown.
+    pub(crate) fn initial_without(&self, addresses: &[Range<u64>]) -> Arc<[Chunk]> {
+        let mut chunks = self.initial.to_vec();
+        chunks.iter_mut().enumerate().for_each(|(index, chunk)| chunk.forget(index, addresses));
+        chunks.into()
+    }
+
+    /// Stops comparing these addresses. `initial` is [`Self::initial_without`] them.
+    pub(crate) fn forget(&mut self, addresses: &[Range<u64>], initial: &Arc<[Chunk]>) {
+        self.initial = Arc::clone(initial);
+        self.changed.iter_mut().for_each(|(index, chunk)| chunk.forget(*index, addresses));
+        self.nans.retain(|(address, _)| !addresses.iter().any(|range| range.contains(address)));
     }
 
     /// The type of the NaN that starts at `address`, if its bits are not known.

@@ -4,6 +4,7 @@ mod coverage;
 mod image;
 mod map;
 mod noise;
+mod optimised;
 mod outcome;
 mod reasons;
 mod show;
@@ -15,7 +16,7 @@ pub use image::*;
 pub use map::*;
 pub use noise::*;
 pub use outcome::*;
-use phidiff_ir::{Call, Case, Target};
+use phidiff_ir::{Call, Case, GlobalId, Target};
 pub use reasons::*;
 pub use value::*;
 
@@ -45,6 +46,8 @@ pub struct Reference<'case> {
     pub runs: Vec<Result<Run, Inconclusive>>,
     /// What the conclusive calls executed.
     pub coverage: Coverage,
+    /// [For an optimiser](Self::for_optimiser), the internal globals whose address is not compared.
+    pub(crate) movable_globals: Option<Vec<GlobalId>>,
 }
 
 impl<'case> Reference<'case> {
@@ -68,7 +71,16 @@ impl<'case> Reference<'case> {
         for run in runs.iter().flatten() {
             coverage.add(&run.coverage);
         }
-        Self { case, target, map, initial_memory, function_addresses, runs, coverage }
+        Self {
+            case,
+            target,
+            map,
+            initial_memory,
+            function_addresses,
+            runs,
+            coverage,
+            movable_globals: None,
+        }
     }
 
     /// The calls that have an expected outcome, each with its index in the case.

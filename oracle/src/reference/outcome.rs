@@ -1,6 +1,6 @@
 //! What one call does that can be seen from outside.
 
-use phidiff_ir::FuncId;
+use phidiff_ir::{FuncId, Linkage};
 use smallvec::SmallVec;
 
 use super::{Coverage, MemoryImage, RunValue};
@@ -64,6 +64,17 @@ impl Outcome {
 pub struct Barrier {
     /// How many outside calls came before it.
     pub outside_calls: usize,
+    pub kind: BarrierKind,
+    /// Whether, before the next barrier, comes an access that not even an optimiser may delete: to
+    /// an external variable, and either atomic or a store that changes it.
+    pub precedes_lasting_access: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BarrierKind {
+    Fence,
+    /// A `seq_cst` store to a global of this linkage.
+    Store(Linkage),
 }
 
 /// A conclusive call.

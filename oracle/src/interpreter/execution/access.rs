@@ -1,6 +1,6 @@
 //! Instructions that touch memory, and the rival thread that shares it.
 
-use phidiff_ir::{Flags, IntPredicate, Intrinsic, Ordering, Promises, RmwOp};
+use phidiff_ir::{Flags, Global, IntPredicate, Intrinsic, Linkage, Ordering, Promises, RmwOp};
 
 use super::lanes::compare;
 use super::{Execution, State, promises};
@@ -8,7 +8,7 @@ use crate::interpreter::arithmetic::integer;
 use crate::interpreter::memory::{Access, Byte, Format, Life, Place};
 use crate::interpreter::program::{Register, Step};
 use crate::reference::LaneValue::{self, Address, Known};
-use crate::reference::{Barrier, Object, Reason};
+use crate::reference::{Barrier, BarrierKind, GLOBALS_BASE, Object, Reason};
 
 /// How many bytes one step of the budget allocates, fills or copies.
 const BYTES_PER_STEP: u64 = 16;
@@ -40,6 +40,9 @@ impl Execution<'_, '_> {
         let place = self.state.memory.locate(pointer, Access { align, ..access })?;
         if matches!(place, Place::Global(_)) {
             self.latest_fence = None;
+            if ordering.is_some_and(|ordering| ordering != Ordering::Unordered) {
+                self.note_lasting_access(&place);
+            }
         }
         if let (true, Place::Global(range)) = (access.writes, &place) {
             let State { visibility, memory, .. } = &mut *self.state;
@@ -93,24 +96,48 @@ impl Execution<'_, '_> {
         let [value, pointer, _] = step.operands;
         let access = Access { size: value.format.size() as u64, align: align.into(), writes: true };
         let place = self.locate(self.scalar(pointer), access, ordering)?;
-        if let (Some(Ordering::SeqCst), Place::Global(_)) = (ordering, &place) {
-            self.barriers.push(self.barrier());
+        if ordering == Some(Ordering::SeqCst)
+            && let Some(global) = self.global_in(&place)
+        {
+            self.barriers.push(self.barrier(BarrierKind::Store(global.linkage)));
         }
         let State { memory, registers, .. } = &mut *self.state;
-        memory.store(place, value.format, &registers[value.lanes()]);
+        let may_last = self.barriers.last().is_some_and(|last| !last.precedes_lasting_access);
+        let before = may_last.then(|| memory.bytes(place.clone()).to_vec());
+        memory.store(place.clone(), value.format, &registers[value.lanes()]);
+        let is_changed = |pair: (&Byte, &Byte)| matches!(pair, (Byte::Known(old), Byte::Known(new)) if old != new);
+        if before.is_some_and(|old| old.iter().zip(memory.bytes(place.clone())).any(is_changed)) {
+            self.note_lasting_access(&place);
+        }
         Ok(())
     }
 
     /// Fences with no access to a global between them order no more than one, and may be merged.
     pub(super) fn fence(&mut self, ordering: Ordering) {
-        let barrier = self.barrier();
+        let barrier = self.barrier(BarrierKind::Fence);
         if ordering == Ordering::SeqCst && self.latest_fence.replace(barrier) != Some(barrier) {
             self.barriers.push(barrier);
         }
     }
 
-    fn barrier(&self) -> Barrier {
-        Barrier { outside_calls: self.outside_calls.len() }
+    fn barrier(&self, kind: BarrierKind) -> Barrier {
+        Barrier { outside_calls: self.outside_calls.len(), kind, precedes_lasting_access: false }
+    }
+
+    /// Notes an access that an optimiser must keep, if other modules can make one too.
+    fn note_lasting_access(&mut self, place: &Place) {
+        let is_shared = |global: &Global| global.linkage == Linkage::External && !global.read_only;
+        if let Some(last) = self.barriers.len().checked_sub(1)
+            && self.global_in(place).is_some_and(is_shared)
+        {
+            self.barriers[last].precedes_lasting_access = true;
+        }
+    }
+
+    fn global_in(&self, place: &Place) -> Option<&Global> {
+        let Place::Global(offsets) = place else { return None };
+        let global = self.state.memory.map.global_at(GLOBALS_BASE + offsets.start as u64)?;
+        Some(&self.program.module.globals[global])
     }
 
     /// Finds the cell of an `atomicrmw` or a `cmpxchg`, and reads it.
