@@ -181,9 +181,13 @@ impl Settings {
 
     /// Whether a stranger's file may name this configuration: it is harmless, or the user wrote it.
     pub fn trust(&self, backend: &dyn Backend, config: &str) -> bool {
+        backend.is_harmless(config) || self.names(config)
+    }
+
+    /// Whether the user wrote this configuration, on the command line or in `phidiff.toml`.
+    pub fn names(&self, config: &str) -> bool {
         let mut own = self.command_line.flags.iter().chain(&self.file.flags);
-        backend.is_harmless(config)
-            || own.any(|flags| flags.split_whitespace().eq(config.split_whitespace()))
+        own.any(|flags| flags.split_whitespace().eq(config.split_whitespace()))
     }
 }
 

@@ -46,6 +46,7 @@ pub fn run(session: &Session, args: &Check) -> Result<Status> {
         report::print(format!("{text}{counts}; {}\n", count(findings.len(), "finding")))?;
     }
     let nothing = (counts.compared == 0).then(|| "nothing was compared".to_owned());
+    let nothing = nothing.or_else(|| survey.idle_config(&session.settings));
     let trouble = survey.trouble(session).or(nothing.filter(|_| findings.is_empty()));
     Ok(Status::conclude(!findings.is_empty(), trouble))
 }

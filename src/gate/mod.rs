@@ -57,6 +57,7 @@ pub fn judge(
     let trouble = (error.map(|error| format!("{error:#}")))
         .or_else(|| corpus.trouble(session))
         .or_else(|| corpus_is_idle.then(|| "nothing in the corpus was compared".to_owned()))
+        .or_else(|| corpus.idle_config(&session.settings).filter(|_| only_replays))
         .or_else(|| summary.doubt().filter(|_| !only_replays));
     Ok(Judgement { corpus, summary, known: casebook.findings, fixed, trouble })
 }

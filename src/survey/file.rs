@@ -160,6 +160,7 @@ fn test(rig: &Rig, file: &Arc<CaseFile>, entries: &[Entry]) -> Result<Survey, Pr
                 .problems
                 .push(file.problem_at(span, format!("its code cannot be loaded: {error}")));
         }
+        survey.record(&rig.configs, &outcomes);
         let failures = Failure::all(&rig.configs, &outcomes);
         let (status, reason) = standing(reference, &outcomes);
         let examined = Examined {
@@ -197,14 +198,8 @@ fn executors(outcomes: &[Outcome]) -> Vec<EngineKind> {
 }
 
 fn standing(reference: &Reference, outcomes: &[Outcome]) -> (Standing, Option<String>) {
-    let obstacle = outcomes.iter().find_map(|outcome| match &outcome.reach {
-        Reach::Unsupported(why) | Reach::ExecutorFault(why) | Reach::Error(why) => {
-            Some(why.clone())
-        }
-        _ => None,
-    });
-    let judged =
-        outcomes.iter().filter(|one| one.is_compared() || !one.symptoms.is_empty()).count();
+    let obstacle = outcomes.iter().find_map(Outcome::obstacle).map(str::to_owned);
+    let judged = outcomes.iter().filter(|outcome| outcome.is_verdict()).count();
     if judged == 0 && outcomes.iter().any(|outcome| outcome.reach == Reach::Inconclusive) {
         let why = reference.runs.iter().find_map(|run| run.as_ref().err());
         return (Standing::Inconclusive, why.map(|why| reference.explain(*why).to_string()));

@@ -4,7 +4,7 @@ mod casebook;
 mod file;
 mod verdict;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,7 +22,8 @@ use crate::input::{self, CaseFile};
 use crate::problem::Problem;
 use crate::report::count;
 use crate::session::{Rig, Session};
-use crate::tester::Failure;
+use crate::settings::Settings;
+use crate::tester::{Failure, Outcome};
 
 /// Why a file is tested.
 #[derive(Clone, Copy)]
@@ -51,6 +52,10 @@ pub struct Survey {
     pub problems: Vec<Problem>,
     /// The compilers that were used.
     pub origins: Vec<Origin>,
+    /// The configurations in which some function got a verdict.
+    judged_configs: BTreeSet<String>,
+    /// For each configuration, why the first function that it could not take got none.
+    obstacles: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -87,6 +92,10 @@ impl Survey {
         self.failing.extend(other.failing.into_iter().map(renumbered));
         self.functions.extend(other.functions);
         self.problems.extend(other.problems);
+        self.judged_configs.extend(other.judged_configs);
+        for (config, obstacle) in other.obstacles {
+            self.obstacles.entry(config).or_insert(obstacle);
+        }
         for origin in other.origins {
             if !self.origins.contains(&origin) {
                 self.origins.push(origin);
@@ -124,6 +133,25 @@ impl Survey {
             }
         }
         functions.iter().map(|(line, n)| format!("{}: {line}", count(*n, "function"))).collect()
+    }
+
+    /// Notes how far one function got in each configuration.
+    fn record(&mut self, configs: &[String], outcomes: &[Outcome]) {
+        for (config, outcome) in configs.iter().zip(outcomes) {
+            if outcome.is_verdict() {
+                self.judged_configs.insert(config.clone());
+            } else if let Some(obstacle) = outcome.obstacle() {
+                self.obstacles.entry(config.clone()).or_insert_with(|| obstacle.to_owned());
+            }
+        }
+    }
+
+    /// Why a configuration that the user's own settings name compared nothing, if one did.
+    pub fn idle_config(&self, settings: &Settings) -> Option<String> {
+        let is_idle =
+            |config: &str| settings.names(config) && !self.judged_configs.contains(config);
+        let (config, obstacle) = self.obstacles.iter().find(|(config, _)| is_idle(config))?;
+        Some(one_line(&format!("nothing was compared with '{config}': {obstacle}")))
     }
 
     /// Why the survey is incomplete, if it is.

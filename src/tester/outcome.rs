@@ -105,6 +105,19 @@ impl Outcome {
         matches!(self.reach, Reach::Compared | Reach::Verified)
     }
 
+    /// Whether the compiler was judged: by its code, its verifier or its crash.
+    pub fn is_verdict(&self) -> bool {
+        self.is_compared() || !self.symptoms.is_empty()
+    }
+
+    /// What kept the code from being compared, unless that was the case itself or a crash.
+    pub fn obstacle(&self) -> Option<&str> {
+        match &self.reach {
+            Reach::Unsupported(why) | Reach::ExecutorFault(why) | Reach::Error(why) => Some(why),
+            Reach::Compared | Reach::Verified | Reach::NotCompiled | Reach::Inconclusive => None,
+        }
+    }
+
     /// Whether one of the symptoms [is like](Symptom::is_like) this one.
     pub fn shows(&self, symptom: &Symptom) -> bool {
         self.symptoms.iter().any(|own| own.is_like(symptom))

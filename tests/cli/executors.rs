@@ -70,3 +70,20 @@ fn several_jobs_run_under_a_limit_on_address_space() {
         assert_eq!(field(&summary["configs"], "compared"), ["48"; 4]);
     }
 }
+
+#[test]
+fn a_named_configuration_that_runs_none_of_the_files_is_no_pass() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "count.ll",
+        "define i64 @f(i64 %x, i64 %y) { %n = xor i64 %x, -1 %r = and i64 %n, %y ret i64 %r }",
+    );
+    sandbox.write("plain.ll", "define i64 @f(i64 %x) { ret i64 %x }");
+    let settings = "backend = 'llvm'\ntarget = 'riscv64'\nexec = 'unicorn'\nflags = ['-O2', '-O2 -mattr=+zbb']";
+    sandbox.write("phidiff.toml", settings);
+    for command in ["check", "gate --cases 0"] {
+        let ran = sandbox.run(&format!("{command} count.ll")).exits(2);
+        ran.says("nothing was compared with '-O2 -mattr=+zbb': the code needs Zbb");
+        sandbox.run(&format!("{command} count.ll plain.ll")).exits(0);
+    }
+}
