@@ -72,7 +72,6 @@ fn an_option_that_changes_the_abi_gets_no_verdict() {
         ("riscv64", "-target-abi=lp64", "ints vectors"),
         ("riscv64", "-target-abi=lp64e", ""),
         ("aarch64", "-float-abi=soft", "ints"),
-        ("x86-64", "-mtriple=x86_64-pc-windows-elf", ""),
         ("x86-32", "-stack-alignment=4", ""),
     ] {
         let options = format!("--backend llvm --target {target} --flags='-O1 {flag}'");

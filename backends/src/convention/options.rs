@@ -96,7 +96,7 @@ impl Options {
             "mattr" | "target-feature" => self.features.push(value.to_owned()),
             "march" if self.syntax != Syntax::Llc => self.choose_architecture(value),
             "march" if value == "x86" && self.target == Target::X86_32 => {}
-            "march" | "mtriple" | "target" if !is_standard_triple(value, self.target) => {
+            "march" | "mtriple" | "target" if value.parse() != Ok(self.target) => {
                 properties |= Unsafe
             }
             "target-abi" | "mabi" => {
@@ -165,15 +165,6 @@ impl Options {
         }
         Some(subtarget)
     }
-}
-
-/// Whether the triple is for this target, with the convention that it has on Linux.
-fn is_standard_triple(triple: &str, target: Target) -> bool {
-    let systems = "elf gnu linux musl none pc unknown";
-    let mut parts = triple.split('-');
-    triple == target.to_string()
-        || parts.next().is_some_and(|architecture| architecture.parse().ok() == Some(target))
-            && parts.all(|part| part.is_empty() || systems.split(' ').any(|it| it == part))
 }
 
 /// The feature behind an option such as `-mavx`, `-mno-sse` or `-ffixed-x18`.

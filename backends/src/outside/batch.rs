@@ -183,10 +183,12 @@ impl<'a, C: Outside> Batch<'a, C> {
         if failed.is_crash() && complaint::running_pass(&failed.finished.messages).is_none() {
             ensure_works(self.compiler)?;
         }
-        self.compiler.history().add_failure(self.programs[index].module);
+        let module = self.programs[index].module;
+        self.compiler.history().add_failure(module);
+        let ignored = complaint::ignored_processor(&failed.finished.messages, module);
         self.results[index] = Some(match failed.complaint {
             Complaint::Failure(failure) => Compiled::Failed(failure),
-            Complaint::Unsupported(reason) => Compiled::Unsupported(reason),
+            Complaint::Unsupported(reason) => Compiled::Unsupported(ignored.unwrap_or(reason)),
             Complaint::Unreadable(what) => {
                 Compiled::Unsupported(format!("the compiler cannot read it: {what}"))
             }
