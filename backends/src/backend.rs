@@ -24,6 +24,12 @@ pub trait Backend: Send + Sync {
     /// What the generator may use.
     fn features(&self) -> FeatureSet;
 
+    /// The features on which no verdict can be given in this configuration, such as floats on a
+    /// processor that passes them in another way.
+    fn unjudged_features(&self, _config: &str) -> FeatureSet {
+        FeatureSet::new()
+    }
+
     /// The configurations to test when the user names none.
     fn default_configs(&self) -> Vec<String>;
 

@@ -134,6 +134,10 @@ impl Backend for CommandBackend {
         declared.filter(fits).filter(|feature| feature.llvm_version() <= self.dialect).collect()
     }
 
+    fn unjudged_features(&self, config: &str) -> FeatureSet {
+        self.options(config).unjudged_features()
+    }
+
     fn default_configs(&self) -> Vec<String> {
         vec![String::new()]
     }

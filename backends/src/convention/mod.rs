@@ -21,7 +21,10 @@ mod options;
 use std::borrow::Cow;
 
 use enumset::{EnumSet, EnumSetType};
-use phidiff_ir::{Convention, DataLayout, FuncId, Function, Module, Op, Signature, Target, Type};
+use phidiff_ir::{
+    Convention, DataLayout, Feature, FeatureSet, FuncId, Function, Module, Op, Signature, Target,
+    Type,
+};
 use phidiff_oracle::harness_can_call;
 
 use self::known::Known;
@@ -92,6 +95,22 @@ impl Options {
     /// Whether a function without attributes has the harness's convention for floats.
     pub fn has_standard_floats(&self) -> bool {
         self.subtarget(None).is_none_or(|it| it.cause(it.known.spoil_floats).is_none())
+    }
+
+    /// What a generated program had better not use. Vectors stay if they have registers of their
+    /// own, since the compiler can then crash on them.
+    pub fn unjudged_features(&self) -> FeatureSet {
+        let mut features = FeatureSet::new();
+        if !self.has_standard_floats() {
+            features |= Feature::Float | Feature::Double;
+        }
+        if let Some(it) = self.subtarget(None)
+            && it.cause(it.known.spoil_vectors).is_some()
+            && (it.has(Property::NoSimd) || !self.has_standard_floats())
+        {
+            features |= Feature::Vectors;
+        }
+        features
     }
 }
 

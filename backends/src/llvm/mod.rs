@@ -117,6 +117,10 @@ impl Backend for Llvm {
         self.language() - self.record().never_lowered(self.llc.major)
     }
 
+    fn unjudged_features(&self, config: &str) -> FeatureSet {
+        self.invocation(config, &Module::default()).options().unjudged_features()
+    }
+
     fn default_configs(&self) -> Vec<String> {
         flags::default_configs(self.target, self.llc.major, self.exec)
     }
