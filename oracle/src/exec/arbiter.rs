@@ -68,6 +68,7 @@ impl Arbiter<'_> {
             |it: EngineKind| it.profile().is_processor && needed.is_none_or(|need| it.offers(need));
         let Some(processor) = self.engines.find(can_tell) else { return Ok(emulated) };
         Ok(match difference {
+            None if self.agrees_once(processor) => emulated,
             None => match self.check(processor) {
                 Ok(verdict @ Verdict::Differs(_)) => Checked { engine: processor, verdict },
                 _ => emulated,
@@ -82,6 +83,15 @@ impl Arbiter<'_> {
                 Checked { engine, verdict: Verdict::EmulatorFault(fault) }
             }
         })
+    }
+
+    /// A cheap look, with each call made once.
+    fn agrees_once(&mut self, kind: EngineKind) -> bool {
+        let verdict = self.engines.get(kind).and_then(|engine| {
+            engine.load(self.image, Grace::Usual)?;
+            self.session.run_once(engine)
+        });
+        matches!(verdict, Ok(Verdict::Agrees))
     }
 
     fn refutes(&mut self, processor: EngineKind, difference: &Difference) -> bool {
