@@ -87,3 +87,18 @@ fn a_named_configuration_that_runs_none_of_the_files_is_no_pass() {
         sandbox.run(&format!("{command} count.ll plain.ll")).exits(0);
     }
 }
+
+#[test]
+fn programs_that_share_a_pool_of_addresses_are_linked_apart() {
+    let setup = "--backend llvm --target riscv64 --flags='-O2 -code-model=large' --json";
+    let sandbox = Sandbox::new();
+    let summary = sandbox.run(&format!("fuzz {setup} --seed 1 --cases 8 -j1 --no-reduce")).json();
+    assert_eq!((&summary["compared"], &summary["errors"]), (&8.into(), &0.into()));
+    let caller = |callee| {
+        format!(
+            "declare void @{callee}()\ndefine void @to_{callee}() {{ call void @{callee}() ret void }}\n"
+        )
+    };
+    sandbox.write("two.ll", caller("a") + &caller("b"));
+    assert_eq!(sandbox.run(&format!("check two.ll {setup}")).exits(0).json()["compared"], 2);
+}

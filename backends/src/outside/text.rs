@@ -58,6 +58,14 @@ impl<'a> Text<'a> {
     pub fn extract(&self, index: usize, whole: &Code) -> Code {
         let (module, prefix) = &self.parts[index];
         let names: FxHashSet<_> = module.symbols().map(|symbol| self.name(index, symbol)).collect();
-        whole.extract(prefix, |name| names.contains(name))
+        let mut code = whole.extract(prefix, |name| names.contains(name));
+        code.forget_imports(|name| {
+            let has = |module: &Module| module.symbols().any(|it| module.name(it) == name);
+            let mut prefixes = self.parts.iter().map(|(_, it)| it).filter(|it| !it.is_empty());
+            let is_in_file = || self.file.is_some_and(|file| has(&file.parsed.case.module));
+            !names.contains(name)
+                && (prefixes.any(|it| name.starts_with(it)) || is_in_file() && !has(module))
+        });
+        code
     }
 }

@@ -105,6 +105,20 @@ impl Code {
         }
         part.follow_relocations()
     }
+
+    /// Drops the references to what only `other` programs declare. A part has them if it shares a
+    /// section with those, as all do with the pool of addresses in riscv's large code model.
+    pub fn forget_imports(&mut self, other: impl Fn(&str) -> bool) {
+        let is_foreign = |CodeSymbol { name, place }: &CodeSymbol| {
+            place.is_none() && other(name) && !crate::loader::is_supplied(name)
+        };
+        let foreign: Vec<_> = self.symbols.iter().map(is_foreign).collect();
+        if foreign.contains(&true) {
+            for section in &mut self.sections {
+                section.relocations.retain(|relocation| !foreign[relocation.symbol]);
+            }
+        }
+    }
 }
 
 /// A part of `whole` in the making, with the new index of each old section and symbol in it.

@@ -11,6 +11,14 @@ use crate::library::LIBRARY;
 use crate::targets::{Fixup, FixupError, Isa, Tables};
 use crate::{Code, CodeSymbol, Place, Reference, Relocation};
 
+/// Any word that never changes will do for the stack protector's canary.
+const AT_GOT: [&str; 2] = ["_GLOBAL_OFFSET_TABLE_", "__stack_chk_guard"];
+
+/// Whether code may use this symbol without its module declaring it.
+pub fn is_supplied(name: &str) -> bool {
+    AT_GOT.contains(&name) || LIBRARY.index_of(name).is_some()
+}
+
 /// The module's symbols by name.
 pub struct Names<'a>(FxHashMap<&'a str, Symbol>);
 
@@ -116,8 +124,7 @@ impl<'a> Linker<'a> {
             (Some(Symbol::Function(function)), None) => image.functions[function],
             (None, None) => match &*symbol.name {
                 "" => Some(0),
-                // Any word that never changes will do for the stack protector's canary.
-                "_GLOBAL_OFFSET_TABLE_" | "__stack_chk_guard" => Some(self.tables.got as u64),
+                name if AT_GOT.contains(&name) => Some(self.tables.got as u64),
                 name => LIBRARY.index_of(name).map(|index| Exit::Library(index).address()),
             },
         };

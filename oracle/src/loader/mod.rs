@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use phidiff_ir::{FuncId, GlobalId, SecondaryMap, Target};
 
+pub(crate) use self::link::is_supplied;
 use crate::address_space::{self, CODE, DATA, PAGE};
 use crate::targets::{FixupError, Isa};
 use crate::{Code, Reference, SectionKind};
