@@ -121,6 +121,7 @@ impl Builder<'_> {
             signature: self.signature(head.convention, &head.params, result.as_ref()),
             body: Some(body),
             hints: self.hints(),
+            promises: Default::default(),
         };
         let function = self.program.module.functions.push(function);
         Callee { function, params: head.params, result, repeats }

@@ -78,6 +78,38 @@ pub struct Function {
     pub body: Option<Body>,
     /// Attributes that steer code generation but not the run, as LLVM spells them: `optsize`.
     pub hints: Vec<String>,
+    pub promises: FunctionPromises,
+}
+
+/// What attributes let the compiler assume about a call of a function with a body. A call that
+/// breaks one of them has undefined behaviour.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct FunctionPromises {
+    pub no_return: bool,
+    /// It does not trap.
+    pub will_return: bool,
+    pub no_recurse: bool,
+    /// `writeonly` or `readnone`.
+    pub no_read: bool,
+    /// `readonly` or `readnone`.
+    pub no_write: bool,
+    /// The position of the parameter that it returns.
+    pub returned: Option<usize>,
+}
+
+impl FunctionPromises {
+    /// The attributes that follow the parameters, in a spelling that every LLVM reads.
+    pub fn attributes(self) -> impl Iterator<Item = &'static str> {
+        let attributes = [
+            (self.no_recurse, "norecurse"),
+            (self.no_return, "noreturn"),
+            (self.no_read && self.no_write, "readnone"),
+            (!self.no_read && self.no_write, "readonly"),
+            (self.will_return, "willreturn"),
+            (self.no_read && !self.no_write, "writeonly"),
+        ];
+        attributes.into_iter().filter_map(|(holds, name)| holds.then_some(name))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

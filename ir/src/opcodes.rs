@@ -84,6 +84,10 @@ bitflags::bitflags! {
         const WEAK = 1 << 12;
         /// On a call, which then does not touch the caller's allocas.
         const TAIL = 1 << 13;
+        /// `!invariant.load`: the bytes that a load reads never change.
+        const INVARIANT = 1 << 14;
+        /// `!nontemporal` on a load or store, which changes nothing that one thread can see.
+        const NONTEMPORAL = 1 << 15;
     }
 }
 
@@ -101,6 +105,12 @@ impl Flags {
         .union(Self::EDGE_IS_POISON);
 
     pub const FAST_MATH: Self = Self::NNAN.union(Self::NINF);
+
+    /// The flags that are written as metadata, each with its kind and its node.
+    pub(crate) const METADATA: [(Self, (&str, &str)); 2] = [
+        (Self::INVARIANT, ("!invariant.load", "!{}")),
+        (Self::NONTEMPORAL, ("!nontemporal", "!{i32 1}")),
+    ];
 
     /// The flags that follow a mnemonic, in the order that LLVM wants them.
     pub(crate) const KEYWORDS: [(Self, &str); 12] = [

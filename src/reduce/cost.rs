@@ -43,8 +43,10 @@ impl Cost {
     fn add_function(&mut self, function: &Function) {
         let signature = &function.signature;
         self.detail += signature.params.iter().chain(&signature.result).map(param).sum::<u64>();
-        self.detail +=
-            2 + function.hints.len() as u64 + u64::from(function.linkage != Linkage::External);
+        self.detail += 2
+            + (function.hints.len() + function.promises.attributes().count()) as u64
+            + u64::from(function.promises.returned.is_some())
+            + u64::from(function.linkage != Linkage::External);
         self.detail += u64::from(signature.convention != Convention::C);
         self.data += name(&function.name);
         let Some(body) = &function.body else { return };

@@ -224,6 +224,7 @@ impl Rewriter<'_> {
                 signature,
                 body: None,
                 hints: Vec::new(),
+                promises: Default::default(),
             })
         });
         let callee = self.body.constant(Constant::address(Type::PTR, Symbol::Function(sink), 0));

@@ -111,3 +111,92 @@ fn an_extension_on_one_side_of_a_call_gives_no_verdict() {
         sandbox.run("check f.ll").says("@f: inconclusive: call with the wrong signature");
     }
 }
+
+/// Each compiler here is wrong only where it sees the promise.
+#[test]
+fn a_checked_promise_reaches_the_compiler_and_survives_reduction() {
+    let text = |param: &str, attributes: &str, metadata: &str| {
+        format!(
+            "; call: @f(i32 5)
+@g = global i32 7
+@h = global i32 9
+define i32 @f(i32 {param} %x) {attributes} {{
+  %idle = mul i32 %x, %x
+  %v = load i32, ptr @g{metadata}
+  %zero = sub i32 %v, 7
+  %r = or i32 %x, %zero
+  ret i32 %r
+}}
+!0 = !{{}}
+!1 = !{{i32 1}}
+"
+        )
+    };
+    for (text, kept) in [
+        (text("", "", ", !invariant.load !0"), "!invariant.load"),
+        (text("", "", ", !nontemporal !1"), "!nontemporal"),
+        (text("", "readonly", ""), "readonly"),
+        (text("returned", "", ""), "returned"),
+    ] {
+        let sandbox = Sandbox::new();
+        let sed = format!("/{kept}/,$ s/ret i32 .*/ret i32 123/");
+        let ran = check_with(&sandbox, &text, &sed).exits(1);
+        let case = ran.stdout.split("to replay it: phidiff check ").nth(1).unwrap();
+        let case = sandbox.read(case.lines().next().unwrap());
+        assert!(case.contains(kept) && !case.contains("mul"), "{case}");
+        assert!(!ran.stdout.contains("erased"), "{}", ran.stdout);
+    }
+}
+
+#[test]
+fn a_run_that_breaks_a_promise_has_no_verdict() {
+    let invariant = "%v = load i8, ptr @g, !invariant.load !{}";
+    let local = "%p = alloca i8\nstore i8 1, ptr %p";
+    for (attributes, body, holds) in [
+        ("", &*format!("store i8 1, ptr @h\n{invariant}"), true),
+        ("", &format!("store i16 1, ptr @g\nstore i16 0, ptr @g\n{invariant}"), false),
+        ("", &format!("{invariant}\ncall void @set(ptr @g)"), false),
+        ("", &format!("{local}\n%v = load i8, ptr %p, !invariant.load !{{}}"), false),
+        ("memory(none)", &format!("{local}\ncall void @set(ptr %p)\nload i8, ptr @fixed"), true),
+        ("memory(none)", "load i8, ptr @g", false),
+        ("memory(read)", "load i8, ptr @g", true),
+        ("memory(read)", "call void @set(ptr @g)", false),
+        ("readonly", "load volatile i8, ptr @g", false),
+        ("readonly", "call void @outside()", false),
+        ("writeonly", "call void @set(ptr @g)", true),
+        ("", &format!("{local}\ncall void @liar(ptr %p)"), false),
+        ("", "call void @outside() readnone noreturn", true),
+        ("noreturn", "", false),
+        ("noreturn", "call void @llvm.trap()", true),
+        ("willreturn", "call void @llvm.trap()", false),
+        ("", "call i8 @first(i8 1, i8 1)", true),
+        ("", "call i8 @first(i8 1, i8 2)", false),
+        ("", "call void @again(i1 false)", true),
+        ("", "call void @again(i1 true)", false),
+    ] {
+        let sandbox = Sandbox::new();
+        let text = format!(
+            "; call: @f()
+@g = global i16 0
+@h = global i8 0
+@fixed = constant i8 0
+declare void @outside() memory(none)
+define void @set(ptr %p) {{ store i8 1, ptr %p ret void }}
+define void @liar(ptr %p) readonly {{ call void @set(ptr %p) ret void }}
+define i8 @first(i8 returned %a, i8 %b) {{ ret i8 %b }}
+define void @again(i1 %c) norecurse {{
+  br i1 %c, label %more, label %done
+more:
+  call void @again(i1 false)
+  br label %done
+done:
+  ret void
+}}
+define void @f() {attributes} {{\n{body}\nret void\n}}"
+        );
+        sandbox.write("f.ll", text);
+        let ran = sandbox.run("run f.ll");
+        let verdict = (ran.status, ran.stdout.contains("may not hold"));
+        assert_eq!(verdict, if holds { (0, false) } else { (2, true) }, "{attributes} {body}");
+    }
+}

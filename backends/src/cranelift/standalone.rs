@@ -53,6 +53,7 @@ pub fn close(reference: &Reference) -> Option<Case> {
         signature: Signature { result: Some(Type::I1.into()), ..Signature::default() },
         body: Some(driver.body),
         hints: Vec::new(),
+        promises: Default::default(),
     });
     Some(Case {
         module,

@@ -97,6 +97,7 @@ impl Builder<'_> {
             signature,
             body: None,
             hints: Vec::new(),
+            promises: Default::default(),
         })
     }
 

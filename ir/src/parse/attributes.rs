@@ -25,6 +25,7 @@ const HARMLESS: &str = "alwaysinline builtin convergent disable_sanitizer_instru
     sanitize_address sanitize_memory sanitize_thread skipprofile uwtable";
 
 /// Promises about effects and the machine, and the stack protector, which reads a thread's storage.
+/// Some are modelled on a function with a body.
 const ERASED: &str = "allockind allocsize argmemonly inaccessiblemem_or_argmemonly \
     inaccessiblememonly memory nocallback nocreateundeforpoison norecurse noreturn nosync readnone \
     readonly speculatable ssp sspreq sspstrong vscale_range willreturn writeonly";
@@ -61,6 +62,7 @@ pub(super) fn listed(words: &str, word: &str) -> bool {
 #[derive(Default)]
 pub(super) struct Attributes {
     extension: Option<Extension>,
+    pub returned: bool,
     pub promises: Promises,
 }
 
@@ -77,12 +79,13 @@ pub(super) fn boxed(promises: Promises) -> Option<Box<Promises>> {
 impl Parser<'_> {
     pub fn value_attributes(&mut self) -> Parse<Attributes> {
         let mut attributes = Attributes::default();
-        let Attributes { extension, promises } = &mut attributes;
+        let Attributes { extension, returned, promises } = &mut attributes;
         while self.kind() == Kind::Word {
             let (start, word) = (self.start(), self.peek());
             match word {
                 _ if self.eat("signext") => *extension = Some(Extension::Sign),
                 _ if self.eat("zeroext") => *extension = Some(Extension::Zero),
+                _ if self.promises.is_some() && self.eat("returned") => *returned = true,
                 _ if self.eat("noundef") => promises.no_undef = true,
                 _ if self.eat("nonnull") => promises.non_null = true,
                 _ if self.eat("align") => promises.align = self.alignment()?,
@@ -185,7 +188,7 @@ impl Parser<'_> {
             Kind::Word if [HINTS, HARMLESS, ERASED].iter().any(|words| listed(words, word)) => {
                 self.bump();
                 self.skip_group("(", ")")?;
-                if listed(ERASED, word) {
+                if listed(ERASED, word) && !self.promise(start) {
                     self.erase_attribute(start);
                 } else if listed(HINTS, word) {
                     hints.push(word.to_owned());
@@ -194,6 +197,22 @@ impl Parser<'_> {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// Whether the attribute that was taken since `start` is modelled.
+    fn promise(&mut self, start: usize) -> bool {
+        let attribute = &self.text[self.since(start)];
+        let Some(promises) = &mut self.promises else { return false };
+        match attribute {
+            "noreturn" => promises.no_return = true,
+            "willreturn" => promises.will_return = true,
+            "norecurse" => promises.no_recurse = true,
+            "readnone" | "memory(none)" => (promises.no_read, promises.no_write) = (true, true),
+            "readonly" | "memory(read)" => promises.no_write = true,
+            "writeonly" | "memory(write)" => promises.no_read = true,
+            _ => return false,
+        }
+        true
     }
 
     /// LLVM refuses an empty group, so an attribute without meaning takes the place.

@@ -102,7 +102,7 @@ impl<'a> BodyParser<'_, 'a> {
         }
         if let Some(terminator) = self.terminator()? {
             self.block.terminator = terminator;
-            return self.parser.attachments(None).map(|()| true);
+            return self.parser.attachments().map(|()| true);
         }
         let (span, mut name) = (self.parser.span(), None);
         if self.parser.kind() == Kind::Local {
@@ -135,7 +135,7 @@ impl<'a> BodyParser<'_, 'a> {
                 Meaning::Nothing => {}
             }
         }
-        self.parser.attachments(None).map(|()| false)
+        self.parser.attachments().map(|()| false)
     }
 
     /// Adds an instruction that the text only implies.

@@ -13,7 +13,7 @@ use super::{
     diagnostic::{Reporter, quote},
     lexer::{self, Kind, Token},
 };
-use crate::{Module, Symbol, Target};
+use crate::{FunctionPromises, Module, Symbol, Target};
 
 /// How many tokens one use of a named type, attribute group or metadata node may stand for.
 const MAX_EXPANSION: usize = 100_000;
@@ -47,6 +47,8 @@ pub(super) struct Parser<'a> {
     pub erased: BTreeSet<String>,
     /// Whether the text asks for what only its own target may have, such as a processor.
     pub is_target_specific: bool,
+    /// Present while the head of a function with a body is read, where these can be checked.
+    pub promises: Option<FunctionPromises>,
     /// Whether the item that is being read has a spelling that no supported `llc` takes.
     pub obsolete: bool,
     /// Header lines take more ways to write a number, and no number that does not fit.
@@ -72,6 +74,7 @@ impl<'a> Parser<'a> {
             edits: Edits::new(),
             erased: BTreeSet::new(),
             is_target_specific: false,
+            promises: None,
             obsolete: false,
             in_header: false,
             depth: 0,

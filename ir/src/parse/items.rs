@@ -131,8 +131,8 @@ impl Parser<'_> {
                 Global { name, linkage, ty, initializer, read_only, align, address_space: 0 };
             Symbol::Global(self.module.globals.push(global))
         } else {
-            let (signature, body, hints) = Default::default();
-            let function = Function { name, linkage, signature, body, hints };
+            let (signature, body, hints, promises) = Default::default();
+            let function = Function { name, linkage, signature, body, hints, promises };
             Symbol::Function(self.module.functions.push(function))
         };
         if key.is_empty() || self.symbols.insert(key, symbol).is_some() {

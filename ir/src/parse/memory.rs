@@ -14,14 +14,18 @@ impl BodyParser<'_, '_> {
     pub fn memory_instruction(&mut self) -> Parse<Meaning> {
         let mnemonic = self.parser.bump();
         let atomic = matches!(mnemonic, "load" | "store") && self.parser.eat("atomic");
-        let flags = self.parser.flags()?;
+        let mut flags = self.parser.flags()?;
         let (op, ty) = match mnemonic {
             "alloca" => self.alloca()?,
             "getelementptr" => self.element_pointer()?,
-            "load" => self.load(atomic)?,
+            "load" => self.load(atomic, &mut flags)?,
             "atomicrmw" => self.read_modify_write()?,
             "cmpxchg" => return self.compare_exchange(flags),
-            "store" => return Ok(Meaning::Inst(self.store(atomic)?, flags, None)),
+            "store" => {
+                let store = self.store(atomic)?;
+                flags |= self.parser.access_attachments(nontemporal(atomic), None)?;
+                return Ok(Meaning::Inst(store, flags, None));
+            }
             _ => return Ok(Meaning::Inst(Op::Fence(self.ordering()?), flags, None)),
         };
         Ok(Meaning::Inst(op, flags, Some(ty)))
@@ -60,7 +64,7 @@ impl BodyParser<'_, '_> {
         Ok((Op::GetElementPtr { ty, base, indices }, result))
     }
 
-    fn load(&mut self, atomic: bool) -> Parse<(Op, Type)> {
+    fn load(&mut self, atomic: bool, flags: &mut Flags) -> Parse<(Op, Type)> {
         let start = self.parser.start();
         let (ty, pointer) = self.parser.element_and_pointer_types()?;
         if ty.is_aggregate() {
@@ -69,7 +73,8 @@ impl BodyParser<'_, '_> {
         let ptr = self.value(pointer)?;
         let ordering = self.access_ordering(atomic, start, ty)?;
         let (align, mut promises) = (self.parser.optional_alignment()?, Promises::default());
-        self.parser.attachments(Some(&mut promises))?;
+        let modelled = Flags::INVARIANT | nontemporal(atomic);
+        *flags |= self.parser.access_attachments(modelled, Some(&mut promises))?;
         Ok((Op::Load { ptr, align, ordering, promises: boxed(promises) }, ty))
     }
 
@@ -152,4 +157,9 @@ impl BodyParser<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// A non-temporal access is ordered more weakly than an atomic instruction says.
+fn nontemporal(atomic: bool) -> Flags {
+    if atomic { Flags::empty() } else { Flags::NONTEMPORAL }
 }

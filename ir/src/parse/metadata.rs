@@ -5,10 +5,13 @@ use super::{
     cursor::{Parse, Parser},
     lexer::{self, Kind},
 };
-use crate::Promises;
+use crate::{Flags, Promises};
 
 const HARMLESS: &str = "DIAssignID annotation dbg nosanitize prof srcloc type unpredictable";
 
+const ON_LOADED_VALUES: &str = "!align !dereferenceable !nonnull !noundef !range";
+
+/// Some of these are modelled on loads and stores.
 const ERASED: &str = "alias.scope align callees dereferenceable dereferenceable_or_null \
     invariant.group invariant.load llvm.access.group llvm.loop llvm.mem.parallel_loop_access \
     noalias nonnull nontemporal noundef range tbaa tbaa.struct";
@@ -23,22 +26,36 @@ const HARMLESS_LOOP_PROPERTIES: &str = "align estimated_trip_count isvectorized 
 const MAX_LOOP_TOKENS: usize = 1000;
 
 impl Parser<'_> {
-    /// The `, !kind !node` after an instruction. Those of a load are modelled in `promises`.
-    pub fn attachments(&mut self, mut promises: Option<&mut Promises>) -> Parse {
+    /// The `, !kind !node` after an instruction.
+    pub fn attachments(&mut self) -> Parse {
+        self.access_attachments(Flags::empty(), None).map(drop)
+    }
+
+    /// The same after a memory access. Returns those of the `modelled` flags that it has. What
+    /// they say of a loaded value goes into `promises`.
+    pub fn access_attachments(
+        &mut self,
+        modelled: Flags,
+        mut promises: Option<&mut Promises>,
+    ) -> Parse<Flags> {
+        let mut flags = Flags::empty();
         while self.peek() == "," && self.peek_at(1).starts_with('!') {
             let start = self.start();
             self.bump();
-            match (&mut promises, self.peek()) {
-                (
-                    Some(promises),
-                    "!range" | "!nonnull" | "!noundef" | "!align" | "!dereferenceable",
-                ) => {
+            let flag = Flags::METADATA.iter().find(|(_, (kind, _))| *kind == self.peek());
+            match (flag, &mut promises) {
+                (Some((flag, _)), _) if modelled.contains(*flag) => {
+                    flags |= *flag;
+                    self.bump();
+                    self.skip_node()?;
+                }
+                (_, Some(promises)) if listed(ON_LOADED_VALUES, self.peek()) => {
                     self.load_promise(promises)?;
                 }
                 _ => self.attachment(start)?,
             }
         }
-        Ok(())
+        Ok(flags)
     }
 
     /// One `!kind !node`, which is erased from `start` on if it has to be.

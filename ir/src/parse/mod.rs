@@ -126,6 +126,7 @@ impl File<'_> {
             parser.obsolete = parser.module.name(item.symbol).starts_with(is_nameless);
             parser.rest = item.tokens.clone();
             parser.erased.clear();
+            parser.promises = (parser.peek() == "define").then(Default::default);
             let written = match item.symbol {
                 Symbol::Global(id) => parser.global(id),
                 Symbol::Function(id) => parser.function_head(id).and_then(|(ty, params)| {
@@ -153,6 +154,7 @@ impl File<'_> {
         for (id, params, tokens) in bodies {
             (self.parser.rest, self.parser.obsolete) = (tokens, false);
             self.parser.erased.clear();
+            self.parser.promises = None;
             match self.parser.body(id, params) {
                 Ok(found) => drop(spans.insert(Symbol::Function(id), found)),
                 Err(diagnostic) => drop(self.failures.insert(Symbol::Function(id), diagnostic)),

@@ -124,7 +124,11 @@ impl<'a> Parser<'a> {
             let start = parser.start();
             let ty = parser.value_type()?;
             types.push(&parser.text[parser.since(start)]);
-            let param = parser.value_attributes()?.on(ty);
+            let attributes = parser.value_attributes()?;
+            if let (true, Some(promises)) = (attributes.returned, &mut parser.promises) {
+                promises.returned = Some(names.len());
+            }
+            let param = attributes.on(ty);
             let name = (parser.kind() == Kind::Local).then(|| lexer::name(parser.bump()));
             names.push((name, parser.since(start)));
             Ok(param)
@@ -132,6 +136,7 @@ impl<'a> Parser<'a> {
         let hints = self.function_tail()?;
         let function = &mut self.module.functions[id];
         (function.linkage, function.hints) = (linkage, hints);
+        function.promises = self.promises.unwrap_or_default();
         function.signature = Signature { convention, params, result };
         Ok((format!("{} ({})", &self.text[written.span], types.join(", ")), names))
     }

@@ -36,11 +36,15 @@ pub(super) fn write(
         let name = inside.as_ref().and_then(|it| Some(it.value(*it.body.params.get(index)?)));
         from_fn(move |f| {
             syntax.param(param).fmt(f)?;
+            if function.promises.returned == Some(index) {
+                f.write_str(" returned")?;
+            }
             name.iter().try_for_each(|name| write!(f, " {name}"))
         })
     });
     let (convention, result) = (convention(signature.convention), syntax.result(&signature.result));
     write!(f, "{convention}{result} {}({params})", syntax.symbol(Symbol::Function(id)))?;
+    function.promises.attributes().try_for_each(|promise| write!(f, " {promise}"))?;
     function.hints.iter().try_for_each(|hint| write!(f, " {hint}"))?;
     inside.iter().try_for_each(|inside| inside.write_blocks(f))
 }

@@ -29,7 +29,10 @@ impl FunctionSyntax<'_> {
         match &inst.op {
             Op::Alloca { .. } | Op::GetElementPtr { .. } => self.write_address(f, inst),
             Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } => {
-                self.write_access(f, inst)
+                self.write_access(f, inst)?;
+                let mut present =
+                    Flags::METADATA.iter().filter(|(flag, _)| inst.flags.contains(*flag));
+                present.try_for_each(|(_, (kind, node))| write!(f, ", {kind} {node}"))
             }
             Op::Call { callee, args, signature } => {
                 self.write_call(f, inst, *callee, args, signature)

@@ -29,7 +29,10 @@ fn allowed_flags(op: &Op, result: Option<Type>) -> Flags {
         Op::ICmp { .. } => Flags::SAMESIGN,
         Op::FCmp { .. } => Flags::FAST_MATH,
         Op::GetElementPtr { .. } => Flags::INBOUNDS | Flags::NUSW | Flags::NUW,
-        Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } => Flags::VOLATILE,
+        Op::Load { ordering: None, .. } => Flags::VOLATILE | Flags::INVARIANT | Flags::NONTEMPORAL,
+        Op::Load { .. } => Flags::VOLATILE | Flags::INVARIANT,
+        Op::Store { ordering: None, .. } => Flags::VOLATILE | Flags::NONTEMPORAL,
+        Op::Store { .. } | Op::AtomicRmw { .. } => Flags::VOLATILE,
         Op::CmpXchg { .. } => Flags::VOLATILE | Flags::WEAK,
         Op::Call { .. } => Flags::TAIL,
         Op::Intrinsic { intrinsic, .. } => {

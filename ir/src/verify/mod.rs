@@ -77,12 +77,21 @@ pub(crate) fn verify_symbol(module: &Module, symbol: Symbol) -> Result<(), Verif
         Symbol::Function(id) => &module.functions[id],
     };
     types::signature(&function.signature).map_err(whole)?;
+    check_promises(function).map_err(whole)?;
     let Some(body) = &function.body else { return Ok(()) };
     check_references(module, body).map_err(whole)?;
     let verifier = BodyVerifier::new(function, body).map_err(whole)?;
     body.blocks.keys().try_for_each(|block| verifier.block(block)).map_err(|(position, message)| {
         error(Some(position), Some(line_at(module, body, position)), message)
     })
+}
+
+fn check_promises(Function { signature, body, promises, .. }: &Function) -> Check {
+    require!(body.is_some() || *promises == Default::default(), "an outside call keeps no promise");
+    let Some(index) = promises.returned else { return Ok(()) };
+    let types = signature.params.get(index).zip(signature.result.as_ref());
+    require!(types.is_some_and(|(a, b)| a.ty == b.ty), "`returned` needs a result of its type");
+    Ok(())
 }
 
 fn line_at(module: &Module, body: &Body, Position { block, index }: Position) -> String {

@@ -76,6 +76,7 @@ impl Builder<'_> {
                 signature: signature.clone(),
                 body: None,
                 hints: Vec::new(),
+                promises: Default::default(),
             });
             scratch.callbacks.push((signature.clone(), function));
         }

@@ -46,6 +46,7 @@ pub fn wrap_calls(case: &mut Case, can_call: impl Fn(&Signature) -> bool) {
             signature,
             body: Some(body),
             hints,
+            promises: Default::default(),
         });
     }
 }

@@ -26,6 +26,7 @@ pub fn prepare<'module>(
     let mut program = Program {
         module,
         target,
+        has_promised_effects: super::execution::has_promised_effects(module),
         numbering: Arc::new(Numbering::new(module)),
         routines: PrimaryMap::with_capacity(module.functions.len()),
         steps: Vec::with_capacity(module.instruction_count()),

@@ -170,6 +170,7 @@ pub struct Routine {
 pub struct Program<'module> {
     pub module: &'module Module,
     pub target: Target,
+    pub has_promised_effects: bool,
     pub numbering: Arc<Numbering>,
     pub routines: PrimaryMap<FuncId, Routine>,
     pub steps: Vec<Step<'module>>,

@@ -150,6 +150,9 @@ pub fn simplify_signatures(survey: &Survey) -> Vec<Edit> {
         };
         let apply = |change| edit(move |draft| change_signature(draft, id, change));
         edits.extend(changes.into_iter().filter(matters).map(apply));
+        if function.promises != Default::default() {
+            edits.push(edit(move |draft| draft.function(id).promises = Default::default()));
+        }
         if !function.hints.is_empty() || function.linkage != Linkage::External {
             edits.push(edit(move |draft| draft.function(id).hints.clear()));
             edits.push(edit(move |draft| draft.function(id).linkage = Linkage::External));

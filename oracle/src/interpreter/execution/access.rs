@@ -38,6 +38,9 @@ impl Execution<'_, '_> {
         // An atomic access that is not naturally aligned is not one instruction on any target.
         let align = if ordering.is_some() { access.align.max(access.size) } else { access.align };
         let place = self.state.memory.locate(pointer, Access { align, ..access })?;
+        if self.effects.is_some() {
+            self.check_access(pointer, access, &place)?;
+        }
         if matches!(place, Place::Global(_)) {
             self.latest_fence = None;
             if ordering.is_some_and(|ordering| ordering != Ordering::Unordered) {

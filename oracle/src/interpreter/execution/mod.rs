@@ -2,6 +2,7 @@
 
 mod access;
 mod calls;
+mod effects;
 mod intrinsics;
 mod lanes;
 mod promises;
@@ -11,6 +12,8 @@ use phidiff_ir::{Call, Flags, FuncId, Type, Value};
 
 pub use self::access::RivalCell;
 use self::calls::Frame;
+use self::effects::Effects;
+pub use self::effects::are_promised as has_promised_effects;
 use self::visibility::Visibility;
 use super::memory::{Byte, Format, Memory};
 use super::program::{Action, Callee, Landing, Program, Register, Step};
@@ -94,6 +97,8 @@ pub struct Execution<'a, 'watch> {
     /// The last `seq_cst` fence, unless a global was accessed since.
     latest_fence: Option<Barrier>,
     weak_matches: u64,
+    /// Present if the program promises anything about them.
+    effects: Option<Box<Effects>>,
 }
 
 impl<'a, 'watch> Execution<'a, 'watch> {
@@ -120,9 +125,17 @@ impl<'a, 'watch> Execution<'a, 'watch> {
             barriers: Vec::new(),
             latest_fence: None,
             weak_matches: 0,
+            effects: program.has_promised_effects.then(|| {
+                let cell = |rival: RivalCell| rival.start..rival.start + rival.format.size();
+                Box::new(Effects::new(conditions.rival.map_or(0..0, cell)))
+            }),
         };
         execution.start(call)?;
-        match execution.run_to_end() {
+        let ending = match program.has_promised_effects {
+            true => execution.run_to_end::<true>(),
+            false => execution.run_to_end::<false>(),
+        };
+        match ending {
             Ok(ending) => Ok(execution.finish(ending)),
             Err(reason) => {
                 let site = program.site(execution.function, execution.next_step - 1);
@@ -131,11 +144,14 @@ impl<'a, 'watch> Execution<'a, 'watch> {
         }
     }
 
-    fn run_to_end(&mut self) -> Result<Ending, Reason> {
+    fn run_to_end<const CHECKS_EFFECTS: bool>(&mut self) -> Result<Ending, Reason> {
         let program = self.program;
         loop {
             let step = &program.steps[self.next_step];
             self.next_step += 1;
+            if CHECKS_EFFECTS {
+                self.check_step(step)?;
+            }
             match step.action {
                 Action::Jump { edge } => self.follow(edge)?,
                 Action::Branch { first_edge } => {
