@@ -86,7 +86,7 @@ fn yardstick(time: Duration) -> Result<usize> {
 fn campaign(subject: &str, jobs: usize, seconds: u64) -> Result<Value> {
     let folder = tempfile::tempdir()?;
     let output = Command::new(env!("CARGO_BIN_EXE_phidiff"))
-        .args(["fuzz", "--json", "--stats", "--no-reduce"])
+        .args(["fuzz", "--json", "--stats", "--no-reduce", "--seed=0"])
         .args([format!("--jobs={jobs}"), format!("--time={seconds}s")])
         .args(subject.split(' '))
         .current_dir(folder.path())

@@ -62,6 +62,15 @@ pub struct Finding {
     pub settings_file: Option<String>,
     /// The number of cases that showed the bug.
     pub hits: u64,
+    /// The numbers of the first of those cases, so that a merge counts none twice.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hit_cases: Vec<u64>,
+    /// Whether a gate met it in its corpus, and not in a generated case.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_corpus: bool,
+    /// Whether its reduction was cut short.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub provisional: bool,
     pub first_case: u64,
     /// The campaign's running time when the bug was first seen.
     pub first_seconds: f64,
@@ -79,6 +88,7 @@ pub struct FindingJson<'a> {
     instructions: usize,
     hits: u64,
     first_case: u64,
+    provisional: bool,
     symptom: String,
     without: Option<Feature>,
     backend: BackendKind,
@@ -110,6 +120,9 @@ impl Finding {
             needs_origin: false,
             settings_file: rig.settings_file.as_ref().map(|path| path.display().to_string()),
             hits: 1,
+            hit_cases: Vec::new(),
+            in_corpus: false,
+            provisional: diagnosis.provisional,
             first_case,
             first_seconds: 0.0,
         }
@@ -177,6 +190,7 @@ impl Finding {
             instructions: self.instructions,
             hits: self.hits,
             first_case: self.first_case,
+            provisional: self.provisional,
             symptom: self.symptom_line(),
             without: self.bug.without,
             backend: self.origin.backend,

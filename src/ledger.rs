@@ -3,6 +3,9 @@
 //! The result is that of taking the failures one at a time, in order, and giving each to the first
 //! bug that explains it. Threads only work ahead, so it is the same for any number of them, and
 //! however the cases are split between calls.
+//!
+//! If the command is stopped, the failures from the first open one on stay unsettled. Those that no
+//! known bug could cause are certainly new, and are reported with what is known of them so far.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,19 +15,25 @@ use phidiff_backends::BackendError;
 use rayon::prelude::*;
 
 use crate::session::Rig;
-use crate::tester::{Failure, Kind, Symptom};
+use crate::tester::{Failure, Kind, Symptom, cancel};
 use crate::triage::{self, Bug, Diagnosis, Effort, Suspect};
 
 /// What the caller does as bugs come to light. Suspects are named by their index.
-pub trait Witness {
+pub trait Witness: Sync {
     /// The suspect is about to be reduced.
     fn suspected(&mut self, _suspect: usize) -> Result<()> {
         Ok(())
     }
 
+    /// Its reduction has got down to this many instructions.
+    fn shrunk(&self, _suspect: usize, _instructions: usize) {}
+
     /// The suspect is the first to show this bug.
     fn diagnosed(&mut self, suspect: usize, diagnosis: Diagnosis) -> Result<()>;
 }
+
+/// A suspect, one of its failures, and the result of diagnosing that.
+type Diagnosed = (usize, Failure, Option<Diagnosis>);
 
 /// For each suspect, the bugs that it hits, as indices into `known`, to which new ones are added.
 /// If the effort is stopped, only the leading suspects that were settled are listed.
@@ -35,57 +44,132 @@ pub fn settle(
     effort: Effort,
     witness: &mut impl Witness,
 ) -> Result<Vec<BTreeSet<usize>>> {
-    let mut hits = vec![BTreeSet::new(); suspects.len()];
-    let mut ahead: Vec<(usize, Failure, Option<Diagnosis>)> = Vec::new();
-    let (mut tried, mut settled) = (0, suspects.len());
     suspects.iter_mut().for_each(|suspect| drop_echoes(&mut suspect.failures));
-    loop {
-        strike_explained(rig, &mut suspects, &known[tried..], |suspect, bug| {
-            hits[suspect].insert(tried + bug);
-        })?;
-        tried = known.len();
-        let Some(first) = suspects.iter().position(|suspect| !suspect.failures.is_empty()) else {
-            hits.truncate(settled);
-            return Ok(hits);
-        };
-        ahead.retain(|(suspect, failure, _)| suspects[*suspect].failures.contains(failure));
-        let is_next = |(suspect, failure, _): &(usize, Failure, Option<Diagnosis>)| {
-            *suspect == first && *failure == suspects[first].failures[0]
-        };
-        if !ahead.iter().any(is_next) {
-            let picks = worth_diagnosing(&suspects, &ahead);
-            picks.iter().try_for_each(|(suspect, _)| witness.suspected(*suspect))?;
-            let diagnoses = picks.into_par_iter().map(|(suspect, failure)| {
-                let subject = suspects[suspect].subject;
-                triage::diagnose(&rig.tester, subject, failure, &rig.configs, known, effort)
-                    .map(|diagnosis| (suspect, failure.clone(), diagnosis))
-            });
-            ahead.extend(diagnoses.collect::<Result<Vec<_>, _>>()?);
+    let hits = vec![BTreeSet::new(); suspects.len()];
+    let mut work = Deduplication { rig, suspects, known, effort, hits, ahead: Vec::new() };
+    match work.settle_in_order(witness) {
+        Err(_) if cancel::is_cancelled() => {}
+        result => result?,
+    }
+    work.report_unsettled(witness)?;
+    work.hits.truncate(work.first_open().unwrap_or(usize::MAX));
+    Ok(work.hits)
+}
+
+struct Deduplication<'a, 'case> {
+    rig: &'a Rig,
+    /// Each with the failures that are still open.
+    suspects: Vec<Suspect<'case>>,
+    known: &'a mut Vec<Bug>,
+    effort: Effort<'a>,
+    hits: Vec<BTreeSet<usize>>,
+    /// Diagnoses whose failures have not had their turn.
+    ahead: Vec<Diagnosed>,
+}
+
+impl Deduplication<'_, '_> {
+    fn first_open(&self) -> Option<usize> {
+        self.suspects.iter().position(|suspect| !suspect.failures.is_empty())
+    }
+
+    fn find_ahead(&self, suspect: usize, failure: &Failure) -> Option<usize> {
+        self.ahead.iter().position(|done| done.0 == suspect && done.1 == *failure)
+    }
+
+    /// Goes on until no failure is open, or the effort is stopped.
+    fn settle_in_order(&mut self, observer: &mut impl Witness) -> Result<()> {
+        let mut tried = 0;
+        loop {
+            strike_explained(
+                self.rig,
+                &mut self.suspects,
+                &self.known[tried..],
+                |suspect, bug| {
+                    self.hits[suspect].insert(tried + bug);
+                },
+            )?;
+            tried = self.known.len();
+            let Some(first) = self.first_open() else { return Ok(()) };
+            let failure = self.suspects[first].failures[0].clone();
+            self.ahead.retain(|(at, failure, _)| self.suspects[*at].failures.contains(failure));
+            if self.find_ahead(first, &failure).is_none() && !self.effort.stop.load(Relaxed) {
+                self.diagnose_some(observer)?;
+            }
+            let is_whole =
+                |at: &usize| !self.ahead[*at].2.as_ref().is_some_and(|it| it.provisional);
+            let Some(next) = self.find_ahead(first, &failure).filter(is_whole) else {
+                return Ok(());
+            };
+            let mut shown = Vec::new();
+            if let Some(diagnosis) = self.ahead[next].2.clone() {
+                shown.clone_from(&diagnosis.failures);
+                let bug = self.adopt(first, diagnosis, observer)?;
+                self.hits[first].insert(bug);
+                // The finding's files may lack the compiler's listings.
+                cancel::check()?;
+            }
+            self.suspects[first]
+                .failures
+                .retain(|other| *other != failure && !shown.iter().any(|it| alike(it, other)));
         }
-        let next = ahead.iter().position(is_next).expect("the first failure is always picked");
-        let (_, failure, diagnosis) = ahead.swap_remove(next);
-        let failures = &mut suspects[first].failures;
-        failures.retain(|other| *other != failure);
-        let Some(diagnosis) = diagnosis else { continue };
-        failures.retain(|other| !diagnosis.failures.iter().any(|shown| alike(shown, other)));
-        let bug = known.iter().position(|bug| bug.id == diagnosis.bug.id).unwrap_or(known.len());
-        hits[first].insert(bug);
-        if bug == known.len() {
-            // Diagnoses that were made ahead did not know of this bug.
-            ahead.retain(|(at, failure, _)| {
-                !diagnosis.bug.resembles(suspects[*at].subject, failure)
-            });
-            known.push(diagnosis.bug.clone());
-            witness.diagnosed(first, diagnosis)?;
+    }
+
+    fn diagnose_some(&mut self, observer: &mut impl Witness) -> Result<()> {
+        let picks = worth_diagnosing(&self.suspects, &self.ahead);
+        picks.iter().try_for_each(|(suspect, _)| observer.suspected(*suspect))?;
+        let Rig { tester, configs, .. } = self.rig;
+        let diagnoses = picks.into_par_iter().map(|(suspect, failure)| {
+            let (subject, known, effort) =
+                (self.suspects[suspect].subject, &self.known, self.effort);
+            let shrunk = |instructions| observer.shrunk(suspect, instructions);
+            triage::diagnose_with_progress(
+                tester, subject, failure, configs, known, effort, &shrunk,
+            )
+            .map(|diagnosis| (suspect, failure.clone(), diagnosis))
+        });
+        let diagnoses = diagnoses.collect::<Result<Vec<_>, _>>()?;
+        self.ahead.extend(diagnoses);
+        Ok(())
+    }
+
+    /// The index of the diagnosed bug, which is reported and added if it is new.
+    fn adopt(
+        &mut self,
+        suspect: usize,
+        diagnosis: Diagnosis,
+        observer: &mut impl Witness,
+    ) -> Result<usize> {
+        if let Some(index) = self.known.iter().position(|bug| bug.id == diagnosis.bug.id) {
+            return Ok(index);
         }
-        // A diagnosis that was cut short is worth reporting, but it settles nothing. So are the
-        // bugs that their messages tell apart without one.
-        if effort.reduce && effort.stop.load(Relaxed) {
-            settled = settled.min(first);
-            let has_message =
-                |it: &Failure| matches!(it.symptom.kind(), Kind::Crash | Kind::Verifier);
-            suspects.iter_mut().for_each(|suspect| suspect.failures.retain(has_message));
+        let bug = diagnosis.bug.clone();
+        observer.diagnosed(suspect, diagnosis)?;
+        // Diagnoses that were made ahead did not know of this bug.
+        self.ahead.retain(|(at, failure, _)| !bug.resembles(self.suspects[*at].subject, failure));
+        self.known.push(bug);
+        Ok(self.known.len() - 1)
+    }
+
+    fn report_unsettled(&mut self, observer: &mut impl Witness) -> Result<()> {
+        for (index, suspect) in self.suspects.clone().into_iter().enumerate() {
+            for failure in suspect.failures {
+                if self.known.iter().any(|bug| bug.could_cause(&failure.symptom)) {
+                    continue;
+                }
+                let diagnosis = match self.find_ahead(index, &failure) {
+                    Some(at) => self.ahead[at].2.clone(),
+                    None => {
+                        Some(Diagnosis::untested(suspect.subject.reference.case.clone(), failure))
+                    }
+                };
+                // Only a whole diagnosis shows that the compiler was not merely slow.
+                let is_certain = |it: &Diagnosis| !it.provisional || it.bug.kind != Kind::Hang;
+                if let Some(diagnosis) = diagnosis.filter(is_certain) {
+                    self.adopt(index, diagnosis, observer)?;
+                }
+            }
         }
+        Ok(())
     }
 }
 
@@ -107,10 +191,7 @@ fn alike(one: &Failure, other: &Failure) -> bool {
 }
 
 /// The first open failure, and for each spare thread a later one that is probably another bug.
-fn worth_diagnosing<'a>(
-    suspects: &'a [Suspect],
-    ahead: &[(usize, Failure, Option<Diagnosis>)],
-) -> Vec<(usize, &'a Failure)> {
+fn worth_diagnosing<'a>(suspects: &'a [Suspect], ahead: &[Diagnosed]) -> Vec<(usize, &'a Failure)> {
     let firsts = suspects.iter().enumerate();
     let firsts = firsts.filter_map(|(index, suspect)| Some((index, suspect.failures.first()?)));
     let mut picks: Vec<(usize, &Failure)> = Vec::new();

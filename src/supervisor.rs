@@ -5,25 +5,32 @@
 //! much in probe processes, which pin the death on its case.
 //!
 //! The worker leads a process group of its own. Ctrl-C so reaches no compiler, where it would look
-//! like a crash, and one signal clears up whatever a dead worker left running.
+//! like a crash, and one signal stops, continues or clears up all that the worker started.
+//!
+//! A signal, or the end of `--time`, ends a worker in three steps:
+//!
+//! 1. *Stop.* Nothing new starts, and a reduction ends with its best result.
+//! 2. *Cancel*, a moment later. External compilers are killed and every test fails, so the worker
+//!    goes on to its summary.
+//! 3. If a test still does not return, as when a compiler inside phidiff sleeps, the worker exits.
+//!    Its successor starts out cancelled, and prints the summary from the output folder.
 
 use std::fs::File;
 use std::io::Seek;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::str::FromStr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant, SystemTime};
+use std::thread::{sleep, spawn};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use rustix::process::{self, Pid, Signal};
 use serde::{Deserialize, Serialize};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::Signals;
 
-use crate::commands::Status;
-use crate::tester::watchdog;
+use crate::tester::{cancel, watchdog};
 
 /// Still names this very program after a rebuild has replaced its file.
 pub const THIS_PROGRAM: &str = "/proc/self/exe";
@@ -32,8 +39,21 @@ pub const OPTION: &str = "worker";
 
 /// A worker adds this to its exit status, to tell it from that of a compiler that calls `exit`.
 const FINISHED: u8 = 90;
+const HIGHEST_STATUS: u8 = 2;
 /// How many workers in a row may die without getting past what killed the one before.
 const FRUITLESS_RESTARTS: u32 = 3;
+
+/// A command may overrun `--time` by a tenth, or by this much. The three steps need all of this.
+const LEAST_OVERRUN: Duration = Duration::from_secs(3);
+/// The most that work in hand gets between the end of `--time` and the stop.
+const LONGEST_GRACE: Duration = Duration::from_secs(60);
+const STOP_TO_CANCEL: Duration = Duration::from_millis(800);
+const CANCEL_TO_EXIT: Duration = Duration::from_millis(700);
+/// A worker that starts out cancelled still gets this long to ask its compiler for its version.
+const OPENING_TIME: Duration = Duration::from_secs(1);
+
+static STOP: AtomicBool = AtomicBool::new(false);
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// What the supervisor tells a worker.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -41,6 +61,7 @@ pub struct Briefing {
     supervisor: i32,
     is_restart: bool,
     started: SystemTime,
+    interrupted: Option<SystemTime>,
 }
 
 impl FromStr for Briefing {
@@ -53,12 +74,17 @@ impl FromStr for Briefing {
 
 /// Runs this process's command line in workers until one finishes, and returns its exit status.
 /// Each of them reads `input` from its start, in place of standard input.
-pub fn supervise(mut input: Option<File>) -> Result<Status> {
-    let mut signals = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1])?;
-    let supervisor = process::getpid().as_raw_pid();
-    let mut briefing = Briefing { supervisor, is_restart: false, started: SystemTime::now() };
-    let mut interrupted: Option<Instant> = None;
-    let mut fruitless = 0;
+pub fn supervise(mut input: Option<File>) -> Result<u8> {
+    // `nohup` protects a command by starting it with SIGHUP ignored.
+    let optional = [SIGHUP, SIGTSTP].into_iter().filter(|signal| !is_ignored(*signal));
+    let mut signals = Signals::new(optional.chain([SIGCHLD, SIGINT, SIGTERM, SIGUSR1]))?;
+    let mut briefing = Briefing {
+        supervisor: process::getpid().as_raw_pid(),
+        is_restart: false,
+        started: SystemTime::now(),
+        interrupted: None,
+    };
+    let (mut fruitless, mut user_insists) = (0, false);
     loop {
         let mut args = std::env::args_os();
         let stdin = match &mut input {
@@ -75,30 +101,40 @@ pub fn supervise(mut input: Option<File>) -> Result<Status> {
             .spawn()
             .context("cannot start the worker process")?;
         let group = Pid::from_child(&worker);
+        let signal_group = |signal| _ = process::kill_process_group(group, signal);
         let status = loop {
             for signal in signals.wait() {
-                match (signal, interrupted) {
+                match (signal, briefing.interrupted) {
                     (SIGCHLD, _) => {}
                     (SIGUSR1, _) => fruitless = 0,
+                    (SIGTSTP, _) => {
+                        signal_group(Signal::STOP);
+                        // This returns once the shell continues the job.
+                        signal_hook::low_level::emulate_default_handler(SIGTSTP)?;
+                        signal_group(Signal::CONT);
+                    }
                     (_, None) => {
-                        interrupted = Some(Instant::now());
+                        briefing.interrupted = Some(SystemTime::now());
                         let _ = process::kill_process(group, Signal::TERM);
                     }
                     // `timeout` sends each signal twice, which is not a user who insists.
-                    (_, Some(first)) if first.elapsed() < Duration::from_millis(500) => {}
-                    (_, Some(_)) => _ = process::kill_process_group(group, Signal::KILL),
+                    (_, Some(first)) if since(first) < Duration::from_millis(500) => {}
+                    (_, Some(_)) => {
+                        user_insists = true;
+                        signal_group(Signal::KILL);
+                    }
                 }
             }
             if let Some(status) = worker.try_wait()? {
                 break status;
             }
         };
-        let _ = process::kill_process_group(group, Signal::KILL);
+        signal_group(Signal::KILL);
         let finished = status.code().and_then(|code| (code as u8).checked_sub(FINISHED));
         phidiff_backends::remove_scratch(group);
-        match finished.and_then(Status::from_repr) {
-            Some(status) => return Ok(status),
-            _ if interrupted.is_some() => bail!("interrupted; what was saved is safe"),
+        match finished {
+            Some(status @ ..=HIGHEST_STATUS) => return Ok(status),
+            _ if user_insists => bail!("interrupted; what was saved is safe"),
             _ if fruitless == FRUITLESS_RESTARTS => {
                 bail!("the worker process keeps dying ({status}), and not in a compiler")
             }
@@ -108,32 +144,86 @@ pub fn supervise(mut input: Option<File>) -> Result<Status> {
     }
 }
 
+/// Reads the mask of ignored signals that proc_pid_status(5) describes.
+fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & (1 << (signal - 1)) != 0)
+}
+
+fn since(moment: SystemTime) -> Duration {
+    moment.elapsed().unwrap_or_default()
+}
+
+fn until(moment: SystemTime) -> Duration {
+    moment.duration_since(SystemTime::now()).unwrap_or_default()
+}
+
 /// The running worker's view of its supervisor.
+#[derive(Clone, Copy)]
 pub struct Worker {
     briefing: Briefing,
-    stop: Arc<AtomicBool>,
+    started: SystemTime,
 }
 
 impl Worker {
     pub fn enter(briefing: Briefing) -> Result<Self> {
-        let stop = Arc::new(AtomicBool::new(false));
+        let worker = Self { briefing, started: SystemTime::now() };
         let mut signals = Signals::new([SIGINT, SIGTERM, SIGUSR2])?;
-        let abandon = || {
-            phidiff_backends::remove_scratch(process::getpgrp());
-            let _ = process::kill_current_process_group(Signal::KILL);
-        };
         process::set_parent_process_death_signal(Some(Signal::USR2))?;
         if process::getppid() != Pid::from_raw(briefing.supervisor) {
             bail!("the supervisor is gone");
         }
-        let flag = stop.clone();
-        std::thread::spawn(move || {
+        if let Some(moment) = briefing.interrupted {
+            worker.interrupt(moment);
+        }
+        spawn(move || {
             for signal in &mut signals {
-                if signal == SIGUSR2 { abandon() } else { flag.store(true, Relaxed) }
+                if signal == SIGUSR2 {
+                    phidiff_backends::remove_scratch(process::getpgrp());
+                    let _ = process::kill_current_process_group(Signal::KILL);
+                }
+                worker.interrupt(SystemTime::now());
             }
         });
         watchdog::start();
-        Ok(Self { briefing, stop })
+        Ok(worker)
+    }
+
+    fn interrupt(self, moment: SystemTime) {
+        INTERRUPTED.store(true, Relaxed);
+        self.end_from(moment);
+    }
+
+    /// Ends the command soon after it has run for `limit`. Work in hand gets half of what the
+    /// allowed overrun has to spare.
+    pub fn limit_time(self, limit: Duration) {
+        let grace = ((limit / 10).saturating_sub(LEAST_OVERRUN) / 2).min(LONGEST_GRACE);
+        if let Some(stop) = self.briefing.started.checked_add(limit.saturating_add(grace)) {
+            self.end_from(stop);
+        }
+    }
+
+    /// Takes the three steps, the first at the moment `stop`.
+    fn end_from(self, stop: SystemTime) {
+        // What is overdue must hold before the work goes on.
+        STOP.fetch_or(until(stop).is_zero(), Relaxed);
+        if since(stop) >= STOP_TO_CANCEL {
+            cancel::cancel();
+        }
+        spawn(move || {
+            sleep(until(stop));
+            STOP.store(true, Relaxed);
+            sleep(until(stop + STOP_TO_CANCEL));
+            cancel::cancel();
+            sleep(until(self.started + OPENING_TIME));
+            phidiff_backends::kill_compilers();
+            sleep(CANCEL_TO_EXIT);
+            if cancel::is_any_test_running() {
+                signal_hook::low_level::exit(watchdog::GAVE_UP);
+            }
+        });
     }
 
     /// Whether an earlier worker died on this command.
@@ -146,16 +236,26 @@ impl Worker {
         self.briefing.started
     }
 
-    /// Raised when the command should wind up.
-    pub fn stop(&self) -> &AtomicBool {
-        &self.stop
+    /// How long ago the user started the command.
+    pub fn elapsed(&self) -> Duration {
+        since(self.briefing.started)
     }
 
+    /// Raised when the command should wind up.
+    pub fn stop(&self) -> &'static AtomicBool {
+        &STOP
+    }
+
+    /// Whether a signal, and not the time, is why it should.
+    pub fn is_interrupted(&self) -> bool {
+        INTERRUPTED.load(Relaxed)
+    }
+
+    /// Takes only the first step, so that the work in hand is finished.
     pub fn stop_after(&self, delay: Duration) {
-        let stop = self.stop.clone();
-        std::thread::spawn(move || {
-            std::thread::sleep(delay);
-            stop.store(true, Relaxed);
+        spawn(move || {
+            sleep(delay);
+            STOP.store(true, Relaxed);
         });
     }
 
@@ -167,7 +267,7 @@ impl Worker {
     }
 
     /// The exit status that passes `status` to the supervisor.
-    pub fn exit_status(status: Status) -> u8 {
-        FINISHED + status as u8
+    pub fn exit_status(status: u8) -> u8 {
+        FINISHED + status
     }
 }

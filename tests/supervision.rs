@@ -12,6 +12,7 @@ use phidiff::ir::{BinaryOp, Feature, FeatureSet, Op, Target};
 use serde_json::Value;
 
 const AS_COMMAND: &str = "PHIDIFF_TEST_AS_COMMAND";
+const PATIENT: &str = "PHIDIFF_TEST_PATIENT";
 /// Each way to misbehave, with the kind and the symptom of its finding.
 const VICES: [(&str, &str, &str); 5] = [
     ("abort", "crash", "SIGABRT"),
@@ -42,7 +43,7 @@ impl Backend for Vicious {
     }
 
     fn patience(&self) -> Duration {
-        Duration::from_millis(150)
+        Duration::from_millis(if std::env::var_os(PATIENT).is_some() { 100_000 } else { 150 })
     }
 
     fn compile(&self, programs: &[Program], config: &str) -> Result<Vec<Compiled>, BackendError> {
@@ -55,6 +56,7 @@ impl Backend for Vicious {
                 "overflow" => _ = recurse(0),
                 "allocate" => drop(black_box(vec![1u8; black_box(1 << 60)])),
                 "loop" => while black_box(true) {},
+                "sleep" => std::thread::sleep(Duration::MAX),
                 _ => {}
             }
         }
@@ -66,10 +68,14 @@ fn recurse(depth: u64) -> u64 {
     if black_box(false) { depth } else { black_box(recurse(depth + 1)) + 1 }
 }
 
-fn run(folder: &std::path::Path, args: &[&str]) -> Value {
+fn command(folder: &std::path::Path, args: &[&str]) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    let output =
-        command.args(args).arg("--json").env(AS_COMMAND, "1").current_dir(folder).output().unwrap();
+    command.args(args).arg("--json").env(AS_COMMAND, "1").current_dir(folder);
+    command
+}
+
+fn run(folder: &std::path::Path, args: &[&str]) -> Value {
+    let output = command(folder, args).output().unwrap();
     assert_eq!(output.status.code(), Some(1), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
 }
@@ -83,7 +89,8 @@ fn main() -> ExitCode {
     }
     for (vice, kind, symptom) in VICES {
         let folder = tempfile::tempdir().unwrap();
-        let summary = run(folder.path(), &["fuzz", "--cases=24", "--flags=sober", "--flags", vice]);
+        let line = ["fuzz", "--seed=0", "--cases=24", "--flags=sober", "--flags", vice];
+        let summary = run(folder.path(), &line);
         assert_eq!(
             (&summary["cases"], &summary["compared"]),
             (&24.into(), &24.into()),
@@ -99,5 +106,30 @@ fn main() -> ExitCode {
         assert_eq!(replayed["findings"][0]["id"], finding["id"]);
         println!("test {vice} ... ok");
     }
+    a_drawn_seed_outlives_a_worker();
+    the_time_ends_a_run_whose_compiler_sleeps_inside_it();
     ExitCode::SUCCESS
+}
+
+fn a_drawn_seed_outlives_a_worker() {
+    let folder = tempfile::tempdir().unwrap();
+    let line = ["fuzz", "--cases=1000", "--stop-at-first", "--no-reduce", "--flags=abort"];
+    let output = command(folder.path(), &line).output().unwrap();
+    let summary: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(summary["findings"][0]["kind"], "crash");
+    let log = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(log.matches("--seed ").count(), 1, "{log}");
+    assert!(log.contains(&format!("--seed {}`", summary["seed"])), "{log}");
+    assert_eq!(folder.path().join("phidiff-out/campaigns").read_dir().unwrap().count(), 1);
+    println!("test drawn seed ... ok");
+}
+
+fn the_time_ends_a_run_whose_compiler_sleeps_inside_it() {
+    let (folder, start) = (tempfile::tempdir().unwrap(), std::time::Instant::now());
+    let mut fuzz = command(folder.path(), &["fuzz", "--seed=0", "--time=2s", "--flags=sleep"]);
+    let output = fuzz.env(PATIENT, "1").output().unwrap();
+    assert!(start.elapsed() < Duration::from_secs(40));
+    let summary: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(summary["findings"], serde_json::json!([]));
+    println!("test sleep ... ok");
 }

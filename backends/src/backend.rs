@@ -33,6 +33,11 @@ pub trait Backend: Send + Sync {
     /// The configurations to test when the user names none.
     fn default_configs(&self) -> Vec<String>;
 
+    /// A text that is equal for all spellings of one configuration, so that they are one campaign.
+    fn canonical_config(&self, config: &str) -> String {
+        config.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
     /// Compiles each program on its own terms: no result depends on the rest of the batch.
     ///
     /// # Errors

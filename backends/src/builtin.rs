@@ -72,6 +72,12 @@ impl Backend for Builtin {
         Options::PIPELINES.map(str::to_owned).into()
     }
 
+    fn canonical_config(&self, config: &str) -> String {
+        config
+            .parse::<Options>()
+            .map_or_else(|_| config.to_owned(), |options| format!("{options:?}"))
+    }
+
     fn compile(&self, programs: &[Program], config: &str) -> Result<Vec<Compiled>, BackendError> {
         let options = self.options(config)?;
         Ok(programs.iter().map(|program| compile(program.module, &options)).collect())

@@ -53,7 +53,7 @@ pub fn single(names: &[String]) -> Result<()> {
         let folder = tempfile::tempdir()?;
         let folder = folder.path();
         let (summary, _) =
-            phidiff(folder, &format!("fuzz --cases {CASES} {}", planting(fault, fault)))?;
+            phidiff(folder, &format!("fuzz --seed 0 --cases {CASES} {}", planting(fault, fault)))?;
         let findings = list(&summary, "findings");
         let first = findings.first().with_context(|| format!("{} was not found", fault[0]))?;
         let original = folder.join(file(first)).with_file_name("original.ll");
@@ -88,7 +88,7 @@ pub fn five() -> Result<()> {
     fastrand::Rng::with_seed(5).shuffle(&mut faults);
     for group in faults.chunks(5) {
         let folder = tempfile::tempdir()?;
-        let line = format!("fuzz --cases {CASES} {}", planting(group, group));
+        let line = format!("fuzz --seed 0 --cases {CASES} {}", planting(group, group));
         let (summary, seconds) = phidiff(folder.path(), &line)?;
         let (findings, mut represented) = (list(&summary, "findings"), 0);
         for fault in group.chunks(1) {
@@ -105,7 +105,7 @@ pub fn speed(names: &[String]) -> Result<()> {
     let faults = if names.is_empty() { FREQUENT.map(String::from).into() } else { names.to_vec() };
     for exec in ["unicorn", "native"] {
         let run = |options: &str| {
-            let line = format!("fuzz --cases {SPEED_CASES} --exec {exec} {options}");
+            let line = format!("fuzz --seed 0 --cases {SPEED_CASES} --exec {exec} {options}");
             phidiff(tempfile::tempdir()?.path(), &line)
         };
         let (_, clean) = run("")?;

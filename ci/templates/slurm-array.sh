@@ -5,6 +5,8 @@
 #   job=$(sbatch --parsable --array=0-15 slurm-array.sh runs --backend llvm --seed 1 --time 50m)
 #   sbatch --dependency=afterany:$job --wrap 'phidiff merge runs/shard-* --out runs/all'
 #
+# All tasks need the same --seed, here or in phidiff.toml; a new seed gives new cases.
+#
 # The array must count from 0 without gaps. A task that is requeued or submitted again resumes; to
 # submit only some tasks again, set SHARDS to the size of the whole array.
 #SBATCH --job-name=phidiff

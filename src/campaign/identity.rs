@@ -1,5 +1,6 @@
 //! What tells one campaign from another.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 
 use anyhow::{Context, Result};
@@ -8,14 +9,14 @@ use phidiff_ir::FeatureSet;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::Shard;
+use super::{Plan, Role, Seed, Shard};
 use crate::finding::{Origin, one_line};
 use crate::report::count;
 use crate::session::Rig;
 use crate::supervisor::THIS_PROGRAM;
 
-/// All that decides a campaign's results. Another identity is another campaign.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// All that decides a campaign's results, as the user spelt it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Identity {
     pub version: String,
     pub origin: Origin,
@@ -23,6 +24,9 @@ pub struct Identity {
     /// A hash of the compiler's files: what was checked says nothing of a rebuilt compiler.
     pub build: String,
     pub configs: Vec<String>,
+    /// The same, as the back end understands them. Version 0.1.0 stored none.
+    #[serde(default)]
+    canonical_configs: BTreeSet<String>,
     /// By name, so that a record outlives changes to the set of features.
     pub features: Vec<String>,
     pub seed: u64,
@@ -32,19 +36,25 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn new(rig: &Rig, plan: &super::Plan, features: FeatureSet) -> Result<Self> {
+    pub fn new(rig: &Rig, plan: &Plan, features: FeatureSet) -> Result<Self> {
         let build = hash_build(rig.tester.backend())?;
+        let canonical = |config: &String| rig.tester.backend().canonical_config(config);
         Ok(Self {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             origin: Origin::of(&rig.tester),
             spec: rig.tester.spec().clone(),
             build: format!("{build:016x}"),
             configs: rig.configs.clone(),
+            canonical_configs: rig.configs.iter().map(canonical).collect(),
             features: features.iter().map(|feature| feature.to_string()).collect(),
-            seed: plan.seed,
+            seed: match plan.seed {
+                Seed::Given(seed) => seed,
+                // Short enough to type, and exact in any JSON reader.
+                Seed::Drawn => fastrand::u32(..).into(),
+            },
             shard: plan.shard,
             reduce: plan.reduce,
-            gate: plan.gate.is_some(),
+            gate: matches!(plan.role, Role::Gate { .. }),
         })
     }
 
@@ -56,9 +66,58 @@ impl Identity {
         one_line(&format!("{compiler}{options}, {target}, {configs}, seed {}", self.seed))
     }
 
+    pub fn with_seed(&self, seed: u64) -> Self {
+        Self { seed, ..self.clone() }
+    }
+
+    /// This identity, for a run that resumes `stored`. That keeps its configurations, because their
+    /// order decides which failure of a case is reduced.
+    pub fn resuming(self, stored: Self) -> Self {
+        Self { seed: stored.seed, configs: stored.configs, ..self }
+    }
+
+    pub fn is_same_campaign(&self, other: &Self) -> bool {
+        self.shard == other.shard && self.is_in_series(other)
+    }
+
+    /// Whether the two differ at most in their shard.
+    pub fn is_in_series(&self, other: &Self) -> bool {
+        self.seed == other.seed && self.series() == other.series()
+    }
+
+    pub fn has_same_compiler(&self, other: &Self) -> bool {
+        self.compiler() == other.compiler()
+    }
+
+    /// The compiler and the executor, without what is only spelling. The hash of the build stands
+    /// for the program's path, and the list of features for those that a command declares.
+    fn compiler(&self) -> (&str, &str, BackendSpec) {
+        let mut spec = BackendSpec { target: Some(self.origin.target), ..self.spec.clone() };
+        spec.llc = None;
+        spec.plant = BTreeSet::from_iter(spec.plant).into_iter().collect();
+        if let Some(command) = &mut spec.command {
+            command.args.iter_mut().take(1).for_each(String::clear);
+            command.features.clear();
+        }
+        // One program may act on the name that it is called by.
+        let name = self.origin.compiler.rsplit('/').next().unwrap_or_default();
+        (name, &self.build, spec)
+    }
+
+    /// All but the shard, without what is only spelling.
+    fn series(&self) -> serde_json::Value {
+        let configs: BTreeSet<_> = match self.canonical_configs.is_empty() {
+            true => self.configs.iter().collect(),
+            false => self.canonical_configs.iter().collect(),
+        };
+        let Self { version, features, seed, reduce, gate, .. } = self;
+        serde_json::json!([version, self.compiler(), configs, features, seed, reduce, gate])
+    }
+
     /// A file name that only this campaign has.
     pub fn key(&self) -> String {
-        let hash = xxh3_64(&serde_json::to_vec(self).expect("plain data")) >> 16;
+        let hash =
+            xxh3_64(&serde_json::to_vec(&(self.series(), self.shard)).expect("plain data")) >> 16;
         format!("{}-{}-{hash:012x}", self.origin.backend, self.origin.target)
     }
 }

@@ -1,68 +1,93 @@
 //! A campaign: rounds of generated cases, each followed by triage and a checkpoint.
 //!
-//! A checkpoint covers a whole prefix of the cases, and triage takes failures in the order of their
-//! cases. So results do not depend on the number of jobs, on where rounds end, or on interruptions.
+//! A checkpoint covers a whole prefix of the cases. Those that failed wait in a queue, from which
+//! triage takes them in order. So results do not depend on the number of jobs, on where rounds end,
+//! or on interruptions. The queue is stored with the checkpoint, and the tests of an unfinished
+//! triage in a journal, so that a run of any length keeps its cases and its part of a reduction.
 
-mod checkpoint;
 mod config_tally;
 mod identity;
+mod open;
+mod overlap;
+mod pace;
 mod progress;
+mod queue;
 mod record;
 mod round;
 mod shard;
 mod tally;
 
+use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 pub use config_tally::ConfigTally;
 pub use identity::Identity;
+pub use overlap::{missing_shards, without_overlap};
 use phidiff_ir::FeatureSet;
+pub use progress::Progress;
 pub use record::*;
 pub use shard::Shard;
 pub use tally::*;
 
-use self::progress::Progress;
-use self::round::Round;
+use self::open::Opened;
+use self::pace::Pace;
+use self::round::{Incident, Round};
+use crate::finding::one_line;
 use crate::report::count;
 use crate::session::Rig;
-use crate::store::{self, Store};
+use crate::store::{self, Store, evidence};
 use crate::supervisor::Worker;
 use crate::triage::Bug;
 
-/// Rounds grow until they last this long, so that checkpoints cost next to nothing.
-const ROUND_TIME: Duration = Duration::from_millis(700);
-/// They also grow to this many batches a thread, since threads idle during a round's last batch.
-const ROUND_BATCHES: u64 = 8;
-const MAX_ROUND_BATCHES: u64 = 512;
 /// A compiler that gave nothing to compare in this many cases is not going to.
 const HOPELESS_CASES: u64 = 2000;
+/// A broken executor can fail on every case, and a few show the fault as well as all.
+const MAX_SAVED_INCIDENTS: u64 = 100;
 
 pub struct Plan {
-    pub seed: u64,
+    pub seed: Seed,
     pub shard: Shard,
     pub without: FeatureSet,
     /// Ends the campaign at this case number, counting earlier runs and other shards.
     pub cases: Option<u64>,
-    /// Ends this run of the campaign.
+    /// Ends this run of the campaign, counting from the start of the command.
     pub time: Option<Duration>,
     pub reduce: bool,
     pub stop_at_first: bool,
-    /// For a gate, the bugs whose hits are only counted. A gate starts afresh every time.
-    pub gate: Option<Vec<Bug>>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy)]
+pub enum Seed {
+    Given(u64),
+    /// The seed that an earlier run with these settings drew, or else a new one.
+    Drawn,
+}
+
+pub enum Role {
+    Fuzz,
+    /// A gate starts afresh every time.
+    Gate {
+        /// The bugs whose hits are only counted.
+        excused: Vec<Bug>,
+        /// Whether it makes a baseline and gives no verdict, and so may finish an earlier reduction.
+        accepts: bool,
+    },
 }
 
 pub struct Campaign<'a> {
-    rig: &'a Rig,
+    rig: Rig,
     plan: &'a Plan,
     worker: &'a Worker,
     store: &'a Store,
     generator: phidiff_generator::Settings,
     /// The other campaigns in the folder, whose files are to be left alone.
-    neighbours: Vec<Record>,
+    neighbours: store::Campaigns,
     record: Record,
-    sitting: Sitting,
+    /// How many cases to test in isolation first, after a worker has died.
+    in_flight: Option<u64>,
     progress: Progress,
     /// The running time of earlier runs, and the start of this one.
     clock: (f64, Instant),
@@ -70,47 +95,46 @@ pub struct Campaign<'a> {
 
 impl<'a> Campaign<'a> {
     /// Takes up the folder's campaign with these settings, or starts one.
-    pub fn open(
-        rig: &'a Rig,
-        plan: &'a Plan,
-        worker: &'a Worker,
-        store: &'a Store,
-    ) -> Result<Self> {
+    pub fn open(rig: &Rig, plan: &'a Plan, worker: &'a Worker, store: &'a Store) -> Result<Self> {
         let features = rig.tester.backend().features() - plan.without;
-        let identity = Identity::new(rig, plan, features)?;
-        let mut neighbours = store::read_records(store.root())?;
-        let stored = neighbours.iter().position(|record| record.identity == identity);
-        let stored = stored.map(|index| neighbours.remove(index));
-        let command_started = worker.command_started();
-        let unfinished = stored.as_ref().and_then(|record| record.sitting);
-        let unfinished = unfinished.filter(|sitting| sitting.command_started == command_started);
-        let sitting = unfinished.unwrap_or(Sitting {
-            command_started,
-            fuzzing_started: SystemTime::now(),
-            in_flight: 0,
-        });
-        let record = stored
-            .filter(|_| plan.gate.is_none() || unfinished.is_some())
-            .unwrap_or_else(|| Record::new(identity));
+        let Opened { record, neighbours, in_flight } =
+            open::open(Identity::new(rig, plan, features)?, plan, worker, store)?;
         let total = plan.cases.map(|cases| plan.shard.share_of(cases));
-        let progress = Progress::new(record.tally.cases, total);
-        if record.tally.cases > 0 && unfinished.is_none() {
-            progress.announce(&format!("resuming after {}", count(record.tally.cases, "case")));
-        }
-        let generator = rig.tester.generator_settings(features);
-        let clock = (record.seconds(), Instant::now());
-        Ok(Self {
-            rig,
+        let mut campaign = Self {
+            rig: Rig { configs: record.identity.configs.clone(), ..rig.clone() },
             plan,
             worker,
             store,
-            generator,
+            generator: rig.tester.generator_settings(features),
             neighbours,
+            in_flight,
+            progress: Progress::new(record.tally.cases, total),
+            clock: (record.seconds(), Instant::now()),
             record,
-            sitting,
-            progress,
-            clock,
-        })
+        };
+        if in_flight.is_none() {
+            campaign.begin()?;
+        }
+        Ok(campaign)
+    }
+
+    /// What a command does once, however many workers it takes.
+    fn begin(&mut self) -> Result<()> {
+        if matches!(self.plan.role, Role::Gate { accepts: false, .. }) {
+            self.clear_pending()?;
+        }
+        self.checkpoint(0)?;
+        for damaged in &self.neighbours.damaged {
+            self.progress.announce(&format!("warning: {damaged}"));
+        }
+        let (cases, seed) = (self.record.tally.cases, self.record.identity.seed);
+        if cases > 0 {
+            self.progress
+                .announce(&format!("resuming after {}, seed {seed}", count(cases, "case")));
+        } else if matches!(self.plan.seed, Seed::Drawn) {
+            self.progress.announce(&format!("seed {seed}; `--seed {seed}` gives the same cases"));
+        }
+        Ok(())
     }
 
     /// The record, and the error that ended the campaign early, if one did.
@@ -119,67 +143,112 @@ impl<'a> Campaign<'a> {
         (self.record, error)
     }
 
-    fn run_rounds(&mut self) -> Result<()> {
-        let unit = round::batch_size(self.rig) * rayon::current_num_threads() as u64;
-        let end = self.plan.cases.map_or(u64::MAX, |cases| self.plan.shard.share_of(cases));
-        let mut batches = 1;
-        let mut suspect_cases = self.sitting.in_flight;
-        self.stop_reducing_after_deadline();
-        while self.record.tally.cases < end && !self.is_over() {
-            let isolated = suspect_cases > 0;
-            let start = self.record.tally.cases;
-            let length = if isolated { suspect_cases } else { batches * unit }.min(end - start);
-            self.record.sitting = Some(Sitting { in_flight: length, ..self.sitting });
-            self.store.save_record(&self.record)?;
+    /// The record as it stands, without a test.
+    pub fn into_record(self) -> Record {
+        self.record
+    }
 
-            let rig = Rig { tester: self.rig.tester.isolated(isolated), ..self.rig.clone() };
-            let (began, findings) = (Instant::now(), self.record.findings.len());
-            let Plan { seed, shard, .. } = *self.plan;
-            let round = Round {
-                rig: &rig,
-                generator: &self.generator,
-                seed,
-                shard,
-                progress: &self.progress,
-            };
-            let tested = round.run(start..start + length, || self.is_over())?;
-            self.checkpoint(&rig, tested)?;
+    fn run_rounds(&mut self) -> Result<()> {
+        let threads = rayon::current_num_threads() as u64;
+        let mut pace = Pace::new(round::batch_size(&self.rig), threads, self.plan.time.is_some());
+        let end = self.plan.cases.map_or(u64::MAX, |cases| self.plan.shard.share_of(cases));
+        loop {
+            let in_flight = self.in_flight.take();
+            let tester = self.rig.tester.isolated(in_flight.is_some());
+            let rig = Rig { tester, ..self.rig.clone() };
+            let (start, findings) = (self.record.tally.cases, self.record.findings.len());
+            let began = Instant::now();
+
+            let horizon = self.time_before_triage(&pace).or(self.time_left());
+            let length = in_flight.unwrap_or(pace.length(horizon));
+            self.test(&rig, length.min(end.saturating_sub(start)))?;
+            let is_last = self.record.tally.cases >= end || self.is_over();
+            if is_last || in_flight.is_some() || self.time_before_triage(&pace).is_none() {
+                self.triage(&rig)?;
+            }
+            rig.tester.clock().drain_into(&mut self.record.stages);
+            self.record.sample(self.seconds());
             self.progress.show(&self.record);
 
-            if std::mem::take(&mut suspect_cases) > 0 {
-                self.worker.report_recovery();
-            }
-            // While bugs keep coming, short rounds report them sooner.
-            let is_short = batches < ROUND_BATCHES || began.elapsed() < ROUND_TIME;
-            if is_short && self.record.findings.len() == findings {
-                batches = (batches * 2).min(MAX_ROUND_BATCHES);
-            }
             let tally = &self.record.tally;
+            if in_flight.is_some() {
+                self.worker.report_recovery();
+            } else {
+                let found_a_bug = self.record.findings.len() > findings;
+                pace.learn(tally.cases - start, began.elapsed(), found_a_bug);
+            }
             if tally.cases >= HOPELESS_CASES && tally.compared == 0 {
                 bail!("giving up, because no case could be compared");
             }
+            if is_last || self.is_over() {
+                self.record.running = None;
+                return self.store.save_record(&self.record);
+            }
         }
-        self.record.sitting = None;
+    }
+
+    fn checkpoint(&mut self, in_flight: u64) -> Result<()> {
+        let command_started = self.worker.command_started();
+        self.record.running = Some(Running { command_started, in_flight });
         self.store.save_record(&self.record)
     }
 
+    /// Tests up to `length` more cases, and queues those that fail.
+    fn test(&mut self, rig: &Rig, length: u64) -> Result<()> {
+        if length == 0 || self.is_over() {
+            return Ok(());
+        }
+        self.checkpoint(length)?;
+        let Identity { seed, shard, .. } = self.record.identity;
+        let round =
+            Round { rig, generator: &self.generator, seed, shard, progress: &self.progress };
+        let start = self.record.tally.cases;
+        for batch in round.run(start..start + length, || self.is_over())? {
+            batch.incidents.iter().try_for_each(|incident| self.save_incident(incident))?;
+            self.record.tally.merge(&batch.tally);
+            self.record.pending.extend(batch.failing.into_iter().map(|failing| PendingCase {
+                number: failing.number,
+                text: failing.case.to_string(),
+                failures: failing.failures,
+            }));
+        }
+        Ok(())
+    }
+
+    fn save_incident(&self, incident: &Incident) -> Result<()> {
+        let Record { tally, identity, key, .. } = &self.record;
+        if tally.executor_faults.total() + tally.errors.total() >= MAX_SAVED_INCIDENTS {
+            return Ok(());
+        }
+        let path = Path::new("incidents").join(format!("{key}-{}.ll", incident.number));
+        let case = evidence::case_text(&identity.origin, &incident.config, &incident.case);
+        self.store.write(&path, format!("; {}\n{case}", one_line(&incident.what)).as_bytes())
+    }
+
+    /// Whether to start no more cases.
     fn is_over(&self) -> bool {
+        let is_final = |finding| self.record.is_settled(finding);
         self.worker.stop().load(Relaxed)
             || self.time_left().is_some_and(|left| left.is_zero())
-            || (self.plan.stop_at_first && !self.record.findings.is_empty())
+            || (self.plan.stop_at_first && self.record.findings.iter().any(is_final))
     }
 
+    /// The time for more cases. A gate that meets bugs keeps a tenth for telling which they are,
+    /// since it has no verdict without that.
     fn time_left(&self) -> Option<Duration> {
-        let spent = self.sitting.fuzzing_started.elapsed().unwrap_or_default();
-        Some(self.plan.time?.saturating_sub(spent))
+        let limit = self.plan.time?;
+        let reserve = if self.record.excused_hits.is_empty() { Duration::ZERO } else { limit / 10 };
+        Some((limit - reserve).saturating_sub(self.worker.elapsed()))
     }
 
-    /// Failures that are in hand at the deadline get a little longer, then their best so far. A
-    /// gate always finishes them, since half a diagnosis could take a known bug for a new one.
-    fn stop_reducing_after_deadline(&self) {
-        let (Some(left), None) = (self.time_left(), &self.plan.gate) else { return };
-        let grace = (left / 10).clamp(Duration::from_secs(2), Duration::from_secs(60));
-        self.worker.stop_after(left.saturating_add(grace));
+    /// How much longer the queue waits. One reduction can fill a short run, so that first tests a
+    /// batch for each thread, in up to a third of its time.
+    fn time_before_triage(&self, pace: &Pace) -> Option<Duration> {
+        let waits = matches!(self.plan.role, Role::Fuzz)
+            && !self.plan.stop_at_first
+            && !self.record.pending.is_empty()
+            && pace.is_starting();
+        (self.plan.time.filter(|_| waits)? / 3).checked_sub(self.worker.elapsed())
     }
 
     fn seconds(&self) -> f64 {

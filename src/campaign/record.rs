@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Identity, Tally};
 use crate::finding::Finding;
-use crate::tester::StageSeconds;
+use crate::tester::{Failure, StageSeconds};
 
 /// The timeline is thinned to stay below this many samples, however long the campaign runs.
 const MAX_SAMPLES: usize = 400;
@@ -21,19 +21,35 @@ pub struct Sample {
 
 /// What a restarted worker must know of the command that is running the campaign.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Sitting {
+pub struct Running {
     pub command_started: SystemTime,
-    pub fuzzing_started: SystemTime,
     /// How many cases after the checkpoint are being tested.
     pub in_flight: u64,
 }
 
+/// A failing case that waits for triage.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PendingCase {
+    pub number: u64,
+    pub text: String,
+    pub failures: Vec<Failure>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
+    /// The name of its file, which it keeps when another version would choose another.
+    #[serde(skip)]
+    pub key: String,
     pub identity: Identity,
+    /// Whether the first run named no seed, so that another such run resumes it.
+    #[serde(default)]
+    pub seed_is_drawn: bool,
     /// Covers the shard's first `tally.cases` cases, and nothing of those after them.
     pub tally: Tally,
-    pub sitting: Option<Sitting>,
+    /// In order. Hits cover the cases before the first of these.
+    #[serde(default)]
+    pub pending: Vec<PendingCase>,
+    pub running: Option<Running>,
     pub findings: Vec<Finding>,
     /// The hits of the bugs that a gate knew beforehand, by id.
     pub excused_hits: BTreeMap<String, u64>,
@@ -42,11 +58,14 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn new(identity: Identity) -> Self {
+    pub fn new(key: String, identity: Identity, seed_is_drawn: bool) -> Self {
         Self {
+            key,
             identity,
+            seed_is_drawn,
             tally: Tally::default(),
-            sitting: None,
+            pending: Vec::new(),
+            running: None,
             findings: Vec::new(),
             excused_hits: BTreeMap::new(),
             stages: StageSeconds::new(),
@@ -54,15 +73,20 @@ impl Record {
         }
     }
 
+    /// The number of the first case that has not been tested.
+    pub fn next_case(&self) -> u64 {
+        self.identity.shard.number(self.tally.cases)
+    }
+
     /// The campaign's running time, over all its resumptions.
     pub fn seconds(&self) -> f64 {
         self.timeline.last().map_or(0.0, |sample| sample.seconds)
     }
 
-    /// Whether the finding's first case is finished. If not, the finding is real but its reduction
+    /// Whether the finding's first case is triaged. If not, the finding is real but its reduction
     /// may have been cut short, and a resumed campaign makes it again.
     pub fn is_settled(&self, finding: &Finding) -> bool {
-        finding.first_case < self.identity.shard.number(self.tally.cases)
+        finding.first_case < self.pending.first().map_or(self.next_case(), |case| case.number)
     }
 
     pub fn sample(&mut self, seconds: f64) {
@@ -78,18 +102,25 @@ impl Record {
 
 /// The findings of several campaigns, one for each bug, in the order that they first appeared.
 pub fn distinct_findings(records: &[Record]) -> Vec<Finding> {
-    let mut all: Vec<_> = records.iter().flat_map(|record| &record.findings).collect();
-    all.sort_by_key(|finding| finding.first_case);
-    let mut distinct: Vec<Finding> = Vec::new();
-    for finding in all {
-        let same = |seen: &&mut Finding| {
+    let each = records.iter().map(|it| it.findings.iter().map(|finding| (finding, &it.identity)));
+    let mut all: Vec<_> = each.flatten().collect();
+    all.sort_by_key(|(finding, _)| (!finding.in_corpus, finding.first_case));
+    let mut distinct: Vec<(Finding, &Identity)> = Vec::new();
+    for (finding, identity) in all {
+        let same = |(seen, by): &&mut (Finding, &Identity)| {
             seen.file == finding.file
-                || (seen.bug.id == finding.bug.id && seen.origin == finding.origin)
+                || seen.bug.id == finding.bug.id && is_one_compiler((seen, by), (finding, identity))
         };
         match distinct.iter_mut().find(same) {
-            Some(seen) => seen.hits += finding.hits,
-            None => distinct.push(finding.clone()),
+            Some((seen, _)) => seen.hits += finding.hits,
+            None => distinct.push((finding.clone(), identity)),
         }
     }
-    distinct
+    distinct.into_iter().map(|(finding, _)| finding).collect()
+}
+
+/// Whether two findings, each with its campaign, are about the same compiler.
+pub fn is_one_compiler(one: (&Finding, &Identity), other: (&Finding, &Identity)) -> bool {
+    one.0.origin == other.0.origin
+        || one.0.origin.is_like(&other.0.origin) && one.1.has_same_compiler(other.1)
 }

@@ -12,7 +12,7 @@ use phidiff_oracle::Check;
 use super::progress::Progress;
 use super::{Shard, Tally};
 use crate::session::Rig;
-use crate::tester::{Failure, Reach, Stage, Subject};
+use crate::tester::{Failure, Reach, Stage, Subject, cancel};
 
 /// Even where the compiler takes programs one by one, a batch spreads the cost of keeping counts.
 const MIN_BATCH: usize = 4;
@@ -59,19 +59,24 @@ impl Round<'_> {
     ) -> Result<Vec<Batch>> {
         let share = (positions.end - positions.start).div_ceil(rayon::current_num_threads() as u64);
         let size = batch_size(self.rig).min(share);
-        // Threads claim batches in order and finish what they claim, which leaves no gaps.
+        // Threads claim batches in order and finish what they claim, unless tests are cancelled.
         let next = AtomicU64::new(positions.start);
         let claim = || (!is_over()).then(|| next.fetch_add(size, Relaxed));
         let per_thread = rayon::broadcast(|_| {
             let starts = std::iter::from_fn(claim).take_while(|start| *start < positions.end);
-            starts
-                .map(|start| Ok((start, self.test(start..positions.end.min(start + size))?)))
-                .collect::<Result<Vec<_>>>()
+            let mut tested = Vec::new();
+            for start in starts {
+                tested.push((start, self.test(start..positions.end.min(start + size))));
+                if tested.last().is_some_and(|(_, batch)| batch.is_err()) {
+                    break;
+                }
+            }
+            tested
         });
-        let per_thread = per_thread.into_iter().collect::<Result<Vec<_>>>()?;
         let mut batches: Vec<_> = per_thread.into_iter().flatten().collect();
         batches.sort_unstable_by_key(|(start, _)| *start);
-        Ok(batches.into_iter().map(|(_, batch)| batch).collect())
+        let batches = batches.into_iter().map(|(_, batch)| batch);
+        batches.take_while(|batch| batch.is_ok() || !cancel::is_cancelled()).collect()
     }
 
     fn test(&self, positions: Range<u64>) -> Result<Batch> {

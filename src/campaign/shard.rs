@@ -20,6 +20,37 @@ impl Shard {
         position.wrapping_mul(self.count.get()).wrapping_add(self.index)
     }
 
+    pub fn count(self) -> u64 {
+        self.count.get()
+    }
+
+    pub fn is_valid(self) -> bool {
+        self.index < self.count()
+    }
+
+    pub fn takes(self, number: u64) -> bool {
+        number % self.count == self.index
+    }
+
+    /// Whether it takes every case of `other`.
+    pub fn contains(self, other: Self) -> bool {
+        other.count() % self.count == 0 && self.takes(other.index)
+    }
+
+    /// Whether both take some case, by the Chinese remainder theorem.
+    pub fn meets(self, other: Self) -> bool {
+        let (mut divisor, mut rest) = (self.count(), other.count());
+        while rest != 0 {
+            (divisor, rest) = (rest, divisor % rest);
+        }
+        self.index % divisor == other.index % divisor
+    }
+
+    /// All the parts of the same split.
+    pub fn siblings(self) -> impl Iterator<Item = Self> {
+        (0..self.count()).map(move |index| Self { index, ..self })
+    }
+
     /// How many of the first `cases` cases are the shard's.
     pub fn share_of(self, cases: u64) -> u64 {
         cases.saturating_sub(self.index).div_ceil(self.count.get())
@@ -34,7 +65,7 @@ impl FromStr for Shard {
             Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
         });
         shard
-            .filter(|shard| shard.index < shard.count.get())
+            .filter(|shard| shard.is_valid())
             .ok_or("a shard is I/N, where I counts from 0 and is less than N")
     }
 }
@@ -59,6 +90,16 @@ mod tests {
                 .collect();
             numbers.sort_unstable();
             assert_eq!(numbers, (0..cases).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn shards_meet_and_contain_each_other_as_their_cases_do() {
+        let splits = (1..=6).map(|count| format!("0/{count}").parse::<Shard>().unwrap());
+        let shards: Vec<_> = splits.flat_map(Shard::siblings).collect();
+        for (a, b) in shards.iter().flat_map(|a| shards.iter().map(move |b| (*a, *b))) {
+            let shared = (0..60).filter(|position| a.takes(b.number(*position))).count();
+            assert_eq!((a.meets(b), a.contains(b)), (shared > 0, shared == 60), "{a} {b}");
         }
     }
 

@@ -140,7 +140,7 @@ pub struct Common {
 /// Which cases are generated.
 #[derive(Debug, Args)]
 pub struct Source {
-    /// Another seed gives other cases [default: 0]
+    /// Another seed gives other cases [default: 0, but `fuzz` draws one and keeps it for resuming]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
     /// Features not to generate; `phidiff features` lists them
@@ -154,12 +154,12 @@ pub struct Budget {
     /// Stop before this case number, counting earlier runs and all shards
     #[arg(long, value_name = "N")]
     pub cases: Option<u64>,
-    /// Stop after this long, such as 60s, 10m or 2h
+    /// End this long after the command starts, such as 60s, 10m or 2h
     #[arg(long, value_parser = duration)]
     pub time: Option<Duration>,
     #[command(flatten)]
     pub source: Source,
-    /// Take only part I of N of the cases, where I counts from 0
+    /// Take only part I of N of the cases, where I counts from 0; all parts need one --seed
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
     /// Where campaigns and findings are kept [default: phidiff-out]

@@ -37,13 +37,14 @@ pub fn main_with(
         }
         Status::Trouble
     });
-    ExitCode::from(if worker.is_some() { Worker::exit_status(status) } else { status as u8 })
+    ExitCode::from(if worker.is_some() { Worker::exit_status(status as u8) } else { status as u8 })
 }
 
 fn dispatch(command: &Command, briefing: Option<Briefing>, open: OpenTester) -> Result<Status> {
     let supervised = |common, selection, work: &dyn Fn(&Session) -> Result<Status>| {
         let Some(briefing) = briefing else {
-            return supervisor::supervise(input::save_stdin(case_paths(command))?);
+            let status = supervisor::supervise(input::save_stdin(case_paths(command))?)?;
+            return Ok(Status::from_repr(status).unwrap_or(Status::Trouble));
         };
         let worker = Worker::enter(briefing)?;
         let settings = settings(selection)?;

@@ -4,11 +4,12 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::Status;
+use super::fuzz::{CampaignJson, FIXED_SEED};
+use crate::campaign::Seed;
 use crate::cli::args::Gate;
 use crate::finding::{Finding, FindingJson};
 use crate::gate::{self, Judgement, baseline};
-use crate::report::summary::{self, SummaryJson};
-use crate::report::{self, count, github, junit};
+use crate::report::{self, count, github, junit, summary};
 use crate::session::Session;
 use crate::store::{self, Store};
 use crate::survey::{Counts, Examined};
@@ -19,7 +20,7 @@ const DEFAULT_CASES: u64 = 5000;
 #[derive(Serialize)]
 struct GateJson<'a> {
     #[serde(flatten)]
-    summary: SummaryJson<'a>,
+    campaign: CampaignJson<'a>,
     known: Vec<FindingJson<'a>>,
     fixed: &'a [baseline::Fixed],
     corpus: CorpusJson<'a>,
@@ -35,18 +36,22 @@ struct CorpusJson<'a> {
 pub fn run(session: &Session, args: &Gate) -> Result<Status> {
     let baseline = args.baseline.as_ref().or(session.settings.file.baseline.as_ref());
     ensure!(baseline.is_some() || !args.accept, "--accept needs --baseline DIR");
-    let mut plan = super::fuzz::plan(&session.settings, &args.budget);
-    if plan.time.is_none() {
-        plan.cases.get_or_insert(DEFAULT_CASES);
+    let mut plan = super::fuzz::plan(&session.settings, &args.budget, Seed::Given(FIXED_SEED));
+    match plan.time {
+        Some(time) => session.worker.limit_time(time),
+        None => _ = plan.cases.get_or_insert(DEFAULT_CASES),
     }
     let store = Store::open(&session.out(args.budget.out.clone()))?;
-    let judgement = gate::judge(session, &args.corpus, baseline.map(AsRef::as_ref), plan, &store)?;
+    let baseline = baseline.map(AsRef::as_ref);
+    let mut judgement = gate::judge(session, &args.corpus, baseline, args.accept, plan, &store)?;
     judgement.corpus.problems.iter().for_each(|problem| problem.show());
 
-    // A run that went wrong is no picture of what is known.
-    let accepted = baseline.filter(|_| args.accept && judgement.trouble.is_none());
-    if let Some(root) = accepted {
-        baseline::accept(root, judgement.new_findings(), &judgement.fixed)?;
+    let accepted = match baseline.filter(|_| args.accept) {
+        Some(root) => judgement.accept_into(root)?.then_some(root),
+        None => None,
+    };
+    if let Some(undone) = judgement.trouble.take_if(|_| accepted.is_some()) {
+        report::note(&format!("warning: the baseline may lack bugs, since {undone}"));
     }
     let fails = !judgement.new_findings().is_empty() && accepted.is_none();
     let verdict = match (accepted, fails || judgement.trouble.is_some()) {
@@ -57,7 +62,10 @@ pub fn run(session: &Session, args: &Gate) -> Result<Status> {
 
     if args.common.json {
         report::print_json(&GateJson {
-            summary: judgement.summary.json(args.budget.stats),
+            campaign: CampaignJson {
+                extent: &judgement.extent,
+                summary: judgement.summary.json(args.budget.stats),
+            },
             known: judgement.known.iter().map(Finding::json).collect(),
             fixed: &judgement.fixed,
             corpus: CorpusJson {

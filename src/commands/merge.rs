@@ -1,92 +1,117 @@
 //! `phidiff merge`.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use phidiff_backends::BackendSpec;
 use phidiff_oracle::Reference;
 
 use super::Status;
-use crate::campaign::{Identity, Record};
+use crate::campaign::{Identity, Record, is_one_compiler, without_overlap};
 use crate::cli::args::Merge;
 use crate::finding::Finding;
 use crate::input::CaseFile;
-use crate::report::{self, summary::Summary};
+use crate::report::{self, count, extent::Extent, summary::Summary};
 use crate::session::Session;
 use crate::settings::{Choice, Setup};
-use crate::store::{self, Store};
+use crate::store::{self, Campaigns, Store};
 use crate::tester::{Failure, Tester};
 use crate::triage::{self, Suspect};
 
 pub fn run(session: &Session, args: &Merge) -> Result<Status> {
-    let mut sources = Vec::new();
-    for dir in &args.dirs {
-        sources.extend(store::read_records(dir)?.into_iter().map(|record| (record, dir.as_path())));
-    }
+    let sources = args.dirs.iter().map(|dir| Ok((store::read_campaigns(dir)?, dir.as_path())));
+    let sources = sources.collect::<Result<Vec<_>>>()?;
     let store = Store::open(&args.out)?;
-    let resident = store::read_records(store.root())?;
+    let resident = store::read_campaigns(store.root())?;
+    let (mut records, dirs): (Vec<_>, Vec<_>) =
+        furthest_copies(&resident, store.root(), &sources)?.into_iter().unzip();
 
-    // Of two copies of one campaign, the one that got further holds all of the other.
-    let mut campaigns: BTreeMap<String, (Record, &Path)> = BTreeMap::new();
-    for (record, dir) in resident.iter().map(|own| (own.clone(), store.root())).chain(sources) {
-        let progress = |record: &Record| (record.tally.cases, record.findings.len());
-        let key = record.identity.key();
-        if campaigns.get(&key).is_none_or(|(kept, _)| progress(kept) < progress(&record)) {
-            campaigns.insert(key, (record, dir));
-        }
-    }
-    let (mut records, dirs): (Vec<_>, Vec<_>) = campaigns.into_values().unzip();
-
-    let mut merger = Merger {
-        session,
-        store: &store,
-        resident: &resident,
-        distinct: Vec::new(),
-        unreduced: Vec::new(),
-    };
+    let mut merger = Merger { session, store: &store, resident: &resident, distinct: Vec::new() };
     let mut order: Vec<_> = (records.iter().enumerate())
         .flat_map(|(index, record)| (0..record.findings.len()).map(move |found| (index, found)))
         .collect();
-    order.sort_by_key(|&(index, found)| records[index].findings[found].first_case);
+    order.sort_by_key(|&(index, found)| {
+        let finding = &records[index].findings[found];
+        (finding.provisional, finding.first_case)
+    });
     for (index, found) in order {
         let Record { identity, findings, .. } = &mut records[index];
         let own = &mut findings[found];
-        let Finding { hits, first_case, first_seconds, .. } = *own;
         let kept = merger.representative(own, identity, dirs[index])?;
-        *own = Finding { hits, first_case, first_seconds, ..kept };
+        let Finding { hits, hit_cases, first_case, first_seconds, in_corpus, .. } = own.clone();
+        *own = Finding { hits, hit_cases, first_case, first_seconds, in_corpus, ..kept };
     }
 
     records.iter().try_for_each(|record| store.save_record(record))?;
-    for finding in resident.iter().flat_map(|record| &record.findings) {
-        if merger.distinct.iter().all(|kept| kept.file != finding.file) {
+    for finding in resident.records.iter().flat_map(|record| &record.findings) {
+        // A damaged campaign may share the files.
+        let is_kept = merger.distinct.iter().any(|(kept, _)| kept.file == finding.file);
+        if !is_kept && resident.damaged.is_empty() {
             store.remove_evidence(&finding.file)?;
         }
     }
-    super::fuzz::conclude(&Summary::new(&records, store.root()), None, args.common.json, args.stats)
+
+    let folders = sources.iter().map(|(campaigns, _)| campaigns).chain([&resident]);
+    let damaged: BTreeSet<_> =
+        folders.flat_map(|it| &it.damaged).map(|it| it.to_string()).collect();
+    damaged.iter().for_each(|damaged| report::note(&format!("error: {damaged}")));
+    let error = (!damaged.is_empty())
+        .then(|| anyhow!("{} could not be merged", count(damaged.len(), "campaign")));
+    let counted = without_overlap(&records);
+    let extent = Extent::new(&counted, false).with_missing_shards(&records);
+    let summary = Summary::new(&counted, store.root());
+    super::fuzz::conclude(&summary, &extent, error, args.common.json, args.stats)
+}
+
+/// Each campaign and its folder. Of two copies, the one that got further holds all of the other.
+fn furthest_copies<'a>(
+    resident: &Campaigns,
+    out: &'a Path,
+    sources: &[(Campaigns, &'a Path)],
+) -> Result<Vec<(Record, &'a Path)>> {
+    let progress = |it: &Record| (it.tally.cases, Reverse(it.pending.len()), it.findings.len());
+    let mut copies: Vec<_> = resident.records.iter().map(|it| (it.clone(), out)).collect();
+    for (campaigns, dir) in sources {
+        for record in &campaigns.records {
+            let named = |key: String| (Record { key, ..record.clone() }, *dir);
+            match copies.iter_mut().find(|(it, _)| it.identity.is_same_campaign(&record.identity)) {
+                Some(copy) if progress(&copy.0) < progress(record) => {
+                    *copy = named(copy.0.key.clone());
+                }
+                Some(_) => {}
+                None => {
+                    resident.ensure_not_damaged(&record.identity.key())?;
+                    copies.push(named(record.identity.key()));
+                }
+            }
+        }
+    }
+    copies.sort_by(|a, b| a.0.key.cmp(&b.0.key));
+    Ok(copies)
 }
 
 struct Merger<'a> {
     session: &'a Session<'a>,
     store: &'a Store,
     /// What the output folder held before.
-    resident: &'a [Record],
-    /// One finding for each bug so far, with its files in the output folder.
-    distinct: Vec<Finding>,
-    /// The files of those that were not reduced. They would explain any failure of their manner.
-    unreduced: Vec<PathBuf>,
+    resident: &'a Campaigns,
+    /// One finding for each bug so far, with its files in the output folder, and its campaign.
+    distinct: Vec<(Finding, Identity)>,
 }
 
 impl Merger<'_> {
     /// The earlier finding of the same bug, or else this one, brought over from the folder `dir`.
     fn representative(&mut self, finding: &Finding, of: &Identity, dir: &Path) -> Result<Finding> {
-        let mut peers: Vec<_> =
-            self.distinct.iter().filter(|kept| kept.origin == finding.origin).collect();
-        if let Some(&same) = peers.iter().find(|kept| kept.bug.id == finding.bug.id) {
+        let peers =
+            self.distinct.iter().filter(|it| is_one_compiler((&it.0, &it.1), (finding, of)));
+        if let Some((same, _)) = peers.clone().find(|(kept, _)| kept.bug.id == finding.bug.id) {
             return Ok(same.clone());
         }
-        peers.retain(|kept| !self.unreduced.contains(&kept.file));
+        // A finding that was not reduced would explain any failure of its manner.
+        let reduced = peers.filter(|(kept, by)| by.reduce && !kept.provisional);
+        let peers: Vec<_> = reduced.map(|(kept, _)| kept).collect();
         if !peers.is_empty()
             && let Some(same) = self.recognise(&finding.under(dir), of, &peers)?
         {
@@ -94,12 +119,11 @@ impl Merger<'_> {
         }
         let mut kept = finding.clone();
         if dir != self.store.root() {
-            let residents = self.resident.iter().flat_map(|record| &record.findings);
-            kept.file = Store::free_case_file(&finding.bug.id, residents.chain(&self.distinct));
-            self.copy_folder(&dir.join(&finding.file), &kept.file)?;
+            let others: Vec<_> = self.distinct.iter().map(|(other, _)| other.clone()).collect();
+            kept.file = self.resident.free_case_file(&finding.bug.id, &others);
+            self.store.copy_evidence(&dir.join(&finding.file), &kept.file)?;
         }
-        self.unreduced.extend((!of.reduce).then(|| kept.file.clone()));
-        self.distinct.push(kept.clone());
+        self.distinct.push((kept.clone(), of.clone()));
         Ok(kept)
     }
 
@@ -134,26 +158,13 @@ impl Merger<'_> {
     /// stranger, so it chooses no program and no unknown flags.
     fn tester_for(&self, finding: &Finding, of: &Identity) -> Option<Tester> {
         let settings = &self.session.settings;
-        let own = settings.setup(of.origin.backend, &Choice::default()).ok()?.spec;
-        let own = BackendSpec { target: Some(of.origin.target), ..own };
+        let own = settings.setup(finding.origin.backend, &Choice::default()).ok()?.spec;
+        let own = BackendSpec { target: Some(finding.origin.target), ..own };
         let spec = BackendSpec { plant: of.spec.plant.clone(), exec: of.spec.exec, ..own };
         let tester = self.session.rig(Setup { spec, flags: Vec::new() }).ok()?.tester;
         let config = &finding.configs[0];
         let trusted = settings.trust(tester.backend(), config);
-        let same = tester.backend().describe() == of.origin.compiler;
+        let same = tester.backend().describe() == finding.origin.compiler;
         (trusted && same).then_some(tester)
-    }
-
-    fn copy_folder(&self, case_file: &Path, to: &Path) -> Result<()> {
-        let folder = case_file.parent().map(PathBuf::from).unwrap_or_default();
-        let cannot = || format!("cannot read {}", folder.display());
-        for entry in fs::read_dir(&folder).with_context(cannot)? {
-            let entry = entry.with_context(cannot)?;
-            if entry.file_type()?.is_file() {
-                let contents = fs::read(entry.path()).with_context(cannot)?;
-                self.store.write(&to.with_file_name(entry.file_name()), &contents)?;
-            }
-        }
-        Ok(())
     }
 }

@@ -11,7 +11,7 @@ pub mod reduce;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use phidiff_ir::FeatureSet;
 
 use crate::cli::args::Gen;
@@ -47,6 +47,7 @@ impl Status {
 pub fn generate(settings: &Settings, open: OpenTester, args: &Gen) -> Result<Status> {
     let tester = open(&settings.resolve()?.spec)?;
     let (seed, without) = fuzz::seed_and_exclusions(settings, &args.source);
+    let seed = seed.unwrap_or(fuzz::FIXED_SEED);
     let (target, features) = (tester.target(), tester.backend().features() - without);
     let case = phidiff_generator::seeded(&tester.generator_settings(features), seed, args.case);
     report::print(format!("; backend: {}\n; target: {target}\n{case}", tester.spec().kind))?;
@@ -60,7 +61,10 @@ pub fn list_features() -> Result<Status> {
 }
 
 pub fn write_report(root: &Path) -> Result<Status> {
-    let page = html::page(&store::read_records(root)?, root)?;
+    let campaigns = store::read_campaigns(root)?;
+    campaigns.damaged.iter().for_each(|damaged| report::note(&format!("warning: {damaged}")));
+    ensure!(campaigns.damaged.is_empty() || !campaigns.records.is_empty(), "no campaign is whole");
+    let page = html::page(&campaigns, root)?;
     let path = root.join("report/index.html");
     store::write_whole(&path, page.as_bytes())?;
     report::print(format!("{}\n", path.display()))?;

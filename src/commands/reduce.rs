@@ -11,7 +11,7 @@ use crate::report::{self, count, summary};
 use crate::session::{Rig, Session};
 use crate::store::{self, evidence};
 use crate::survey::{Role, Survey};
-use crate::tester::{Failure, Subject};
+use crate::tester::{Failure, Subject, cancel};
 use crate::triage::{self, Effort};
 
 pub fn run(session: &Session, args: &Reduce) -> Result<Status> {
@@ -50,7 +50,9 @@ fn shrink(
     let effort = Effort { reduce: true, stop: session.worker.stop() };
     let diagnosis = triage::diagnose(&rig.tester, subject, failure, &rig.configs, &[], effort)?
         .context("the compiler is slow on this file, but does not hang")?;
-    if !crate::survey::stands_alone(rig, &diagnosis)? {
+    // An interrupt keeps the best result, with no time to test it again.
+    let stands_alone = crate::survey::stands_alone(rig, &diagnosis);
+    if !cancel::is_cancelled() && !stands_alone? {
         bail!("the failure is rare, or needs an attribute or metadata that phidiff drops");
     }
     let finding = Finding::new(rig, &diagnosis, args.output.clone(), 0);

@@ -116,7 +116,8 @@ pub fn accept(root: &Path, new: &[Finding], fixed: &[Fixed]) -> Result<()> {
         let text = text.replace(&replay(Path::new(evidence::CASE_FILE)), &replay(&name));
         let path = root.join(&name);
         // What differs from run to run stays out of the repository.
-        let stored = Finding { file: name, hits: 0, first_seconds: 0.0, ..finding.clone() };
+        let mut stored = Finding { file: name, hits: 0, first_seconds: 0.0, ..finding.clone() };
+        (stored.hit_cases, stored.provisional) = (Vec::new(), false);
         let json = serde_json::to_string_pretty(&stored)? + "\n";
         store::write_whole(&path.with_extension("json"), json.as_bytes())?;
         store::write_whole(&path, text.as_bytes())?;

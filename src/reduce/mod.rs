@@ -41,14 +41,15 @@ const SMALL_CASE: usize = 20;
 const MAX_HANGS: usize = 24;
 
 /// The smallest case found that fails as `case` does in `failure`'s configuration. If `stop` is
-/// raised, that is the smallest so far.
+/// raised, that is the smallest so far. `on_smaller` sees each step, and how that case fails.
 pub fn reduce(
     tester: &Tester,
     case: &Case,
     failure: &Failure,
     stop: &AtomicBool,
+    on_smaller: &mut dyn FnMut(&Case, &Symptom),
 ) -> Result<Case, BackendError> {
-    let mut reducer = Reducer::new(tester, case, failure, stop);
+    let mut reducer = Reducer::new(tester, case, failure, stop, on_smaller);
     while reducer.round()? {}
     reducer.finish()
 }
@@ -88,6 +89,7 @@ struct Reducer<'a> {
     tester: &'a Tester,
     failure: &'a Failure,
     stop: &'a AtomicBool,
+    on_smaller: &'a mut dyn FnMut(&Case, &Symptom),
     best: Case,
     cost: Cost,
     /// Earlier bests, each a good deal smaller than the one before.
@@ -99,7 +101,13 @@ struct Reducer<'a> {
 }
 
 impl<'a> Reducer<'a> {
-    fn new(tester: &'a Tester, case: &Case, failure: &'a Failure, stop: &'a AtomicBool) -> Self {
+    fn new(
+        tester: &'a Tester,
+        case: &Case,
+        failure: &'a Failure,
+        stop: &'a AtomicBool,
+        on_smaller: &'a mut dyn FnMut(&Case, &Symptom),
+    ) -> Self {
         let mut best = case.clone();
         best.calls.iter_mut().for_each(|call| call.expected = None);
         // The passes work from the first call.
@@ -111,6 +119,7 @@ impl<'a> Reducer<'a> {
             tester,
             failure,
             stop,
+            on_smaller,
             best,
             cost,
             milestones: Vec::new(),
@@ -171,9 +180,10 @@ impl<'a> Reducer<'a> {
                     batch_work = (2 * batch_work).clamp(WORK_PER_BATCH.0 / 2, WORK_PER_BATCH.1);
                 }
                 let mut failing = self.still_failing(batch, survey.step_limit())?;
-                failing.sort_by_key(|candidate| candidate.cost);
+                failing.sort_by_key(|(candidate, _)| candidate.cost);
                 let mut failing = failing.into_iter();
-                let Some(winner) = failing.next() else { continue };
+                let Some((winner, symptom)) = failing.next() else { continue };
+                (self.on_smaller)(&winner.case, &symptom);
                 winner.group.iter().for_each(|edit| edit(&mut draft));
                 (self.best, self.cost) = (winner.case, winner.cost);
                 self.note_milestone();
@@ -185,7 +195,7 @@ impl<'a> Reducer<'a> {
                 if 2 * self.cost.instructions < base.module.instruction_count() {
                     continue 'afresh;
                 }
-                retry_together(failing.map(|candidate| candidate.group).collect(), &mut queue);
+                retry_together(failing.map(|(it, _)| it.group).collect(), &mut queue);
             }
             break;
         }
@@ -245,7 +255,7 @@ impl<'a> Reducer<'a> {
         &mut self,
         batch: Vec<Candidate>,
         step_limit: Option<u64>,
-    ) -> Result<Vec<Candidate>, BackendError> {
+    ) -> Result<Vec<(Candidate, Symptom)>, BackendError> {
         let target = self.tester.target();
         let references: Vec<_> =
             batch.iter().map(|it| judge(&it.case, target, step_limit)).collect();
@@ -257,12 +267,13 @@ impl<'a> Reducer<'a> {
             subjects.iter().map(|subject| subject.reference.case.module.instruction_count());
         self.spend(sizes.map(|size| size + WORK_PER_TEST).sum());
         let mut outcomes = self.tester.test(&subjects, &self.failure.config)?.into_iter();
-        let fails = |reference: &Option<Reference>| {
-            reference.is_some() && outcomes.next().is_some_and(|it| it.shows(&self.failure.symptom))
+        let symptom = |reference: &Option<Reference>| {
+            let outcome = reference.as_ref().and_then(|_| outcomes.next())?;
+            outcome.symptoms.into_iter().find(|it| it.is_like(&self.failure.symptom))
         };
-        let verdicts: Vec<_> = references.iter().map(fails).collect();
-        let failing = batch.into_iter().zip(verdicts).filter_map(|(it, fails)| fails.then_some(it));
-        Ok(failing.inspect(|it| _ = self.rejected.remove(&it.fingerprint)).collect())
+        let symptoms: Vec<_> = references.iter().map(symptom).collect();
+        let failing = batch.into_iter().zip(symptoms).filter_map(|(it, shown)| Some((it, shown?)));
+        Ok(failing.inspect(|(it, _)| _ = self.rejected.remove(&it.fingerprint)).collect())
     }
 
     fn spend(&mut self, work: usize) {

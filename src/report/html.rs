@@ -7,12 +7,14 @@ use anyhow::Result;
 use askama::Template;
 use phidiff_oracle::Reference;
 
+use super::extent::Extent;
 use super::graph::Graph;
 use super::summary::Summary;
 use super::{config_list, count, grouped};
-use crate::campaign::Record;
+use crate::campaign::{Record, without_overlap};
 use crate::finding::Finding;
 use crate::input::CaseFile;
+use crate::store::Campaigns;
 use crate::store::evidence::{FAILING_CODE_FILE, PASSING_CODE_FILE};
 use crate::tester::Symptom;
 
@@ -23,6 +25,8 @@ const CHART: (f64, f64) = (800.0, 160.0);
 #[template(path = "report.html")]
 struct Page<'a> {
     summary: &'a Summary,
+    /// What the page lacks.
+    gaps: Vec<String>,
     findings: Vec<Entry<'a>>,
     chart: Chart,
     tables: Vec<Table>,
@@ -49,8 +53,12 @@ struct Table {
     rows: Vec<(String, u64, u64)>,
 }
 
-pub fn page(records: &[Record], root: &Path) -> Result<String> {
-    let summary = Summary::new(records, root);
+pub fn page(campaigns: &Campaigns, root: &Path) -> Result<String> {
+    let records = &campaigns.records;
+    let counted = without_overlap(records);
+    let summary = Summary::new(&counted, root);
+    let mut gaps = Extent::new(&counted, false).with_missing_shards(records).lines();
+    gaps.extend(campaigns.damaged.iter().map(ToString::to_string));
     let findings = summary.findings.iter().map(Entry::new).collect();
     let tables = summary.tally.statistics.tables().into_iter().map(|(title, rows)| {
         let largest = rows.iter().map(|(_, count)| *count).max().unwrap_or(0).max(1);
@@ -58,7 +66,7 @@ pub fn page(records: &[Record], root: &Path) -> Result<String> {
         Table { title: title.to_string(), rows: rows.collect() }
     });
     let tables = tables.filter(|table| !table.rows.is_empty()).collect();
-    Ok(Page { summary: &summary, findings, chart: Chart::new(records), tables }.render()?)
+    Ok(Page { summary: &summary, gaps, findings, chart: Chart::new(records), tables }.render()?)
 }
 
 impl<'a> Entry<'a> {
@@ -103,7 +111,7 @@ impl Chart {
             let samples = record.timeline.iter().map(|at| place(at.seconds, at.cases as f64));
             let points: Vec<_> = std::iter::once(place(0.0, 0.0)).chain(samples).collect();
             chart.lines.push(points.iter().map(|(x, y)| format!("{x},{y} ")).collect());
-            for finding in &record.findings {
+            for finding in record.findings.iter().filter(|finding| !finding.in_corpus) {
                 let (x, _) = place(finding.first_seconds, 0.0);
                 chart.dots.push((x, height_at(&points, x), finding.bug.id.clone()));
             }

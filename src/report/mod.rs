@@ -1,6 +1,7 @@
 //! Results in the forms that people and programs read.
 
 mod configs;
+pub mod extent;
 pub mod github;
 mod graph;
 pub mod html;

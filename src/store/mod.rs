@@ -5,26 +5,27 @@
 //! campaigns/KEY.json    one campaign's settings, checkpoint and findings
 //! findings/ID/          one finding's files
 //! checked/ID.HASH/      the same, for findings in users' files
-//! pending/KEY/          failing cases that are being reduced
+//! pending/KEY/          failing cases that are being reduced, and the journal of their tests
 //! incidents/            cases that broke an executor, or that could not be loaded
 //! ```
 //!
 //! Every file appears whole or not at all, and a finding's files are in place before a campaign
 //! names them. A process that dies at any moment so leaves a folder that can be resumed.
 
+mod campaigns;
 pub mod evidence;
 mod files;
 
 use std::fs::{self, File, TryLockError};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
+pub use campaigns::{Campaigns, read_campaigns};
 pub use files::{check_format, mark_format, numbered, write_whole};
 use phidiff_backends::Attachment;
 
 use crate::campaign::Record;
-use crate::finding::Finding;
 
 const CAMPAIGNS: &str = "campaigns";
 const FINDINGS: &str = "findings";
@@ -70,19 +71,8 @@ impl Store {
     }
 
     pub fn save_record(&self, record: &Record) -> Result<()> {
-        let path = Path::new(CAMPAIGNS).join(format!("{}.json", record.identity.key()));
+        let path = Path::new(CAMPAIGNS).join(format!("{}.json", record.key));
         self.write(&path, &serde_json::to_vec(record)?)
-    }
-
-    /// A name for a finding's case file that none of `others` has.
-    pub fn free_case_file<'a>(
-        id: &str,
-        others: impl Iterator<Item = &'a Finding> + Clone,
-    ) -> PathBuf {
-        let id = id.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let mut files =
-            numbered(&id).map(|name| Path::new(FINDINGS).join(name).join(evidence::CASE_FILE));
-        files.find(|file| others.clone().all(|other| other.file != *file)).expect("endless")
     }
 
     /// Writes files beside a finding's case file.
@@ -90,6 +80,24 @@ impl Store {
         files.iter().try_for_each(|file| {
             self.write(&case_file.with_file_name(&file.name), file.contents.as_bytes())
         })
+    }
+
+    /// Copies any file to `to`, which is named from the folder's root.
+    pub fn copy(&self, from: &Path, to: &Path) -> Result<()> {
+        self.write(to, &fs::read(from).with_context(|| format!("cannot read {}", from.display()))?)
+    }
+
+    /// Copies the files beside any case file to stand beside `to`.
+    pub fn copy_evidence(&self, case_file: &Path, to: &Path) -> Result<()> {
+        let folder = case_file.parent().map(PathBuf::from).unwrap_or_default();
+        let cannot = || format!("cannot read {}", folder.display());
+        for entry in fs::read_dir(&folder).with_context(cannot)? {
+            let entry = entry.with_context(cannot)?;
+            if entry.file_type()?.is_file() {
+                self.copy(&entry.path(), &to.with_file_name(entry.file_name()))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn remove_evidence(&self, case_file: &Path) -> Result<()> {
@@ -114,31 +122,4 @@ fn lock(root: &Path) -> Result<File> {
         }
     }
     bail!("it is in use by another running campaign; wait for that one, or choose another --out")
-}
-
-/// The campaigns of an output folder, in the order of their keys. The folder may be in use.
-pub fn read_records(root: &Path) -> Result<Vec<Record>> {
-    ensure!(check_format(root)?, "{} is not the output folder of a campaign", root.display());
-    let mut paths = Vec::new();
-    if root.join(CAMPAIGNS).exists() {
-        for entry in fs::read_dir(root.join(CAMPAIGNS))? {
-            paths.push(entry?.path());
-        }
-    }
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
-    paths.sort();
-    let read = |path| read_record(path).with_context(|| format!("cannot read {}", path.display()));
-    paths.iter().map(PathBuf::as_path).map(read).collect()
-}
-
-fn read_record(path: &Path) -> Result<Record> {
-    let record: Record = serde_json::from_slice(&fs::read(path)?)?;
-    // The folder may come from a stranger, and these paths are read, copied and removed.
-    for finding in &record.findings {
-        let parts: Vec<_> = finding.file.components().collect();
-        let inside = matches!(parts[..], [Component::Normal(top), Component::Normal(_), Component::Normal(_)] if top == FINDINGS);
-        ensure!(inside, "the file of finding {} lies outside {FINDINGS}/", finding.bug.id);
-        ensure!(!finding.configs.is_empty(), "finding {} has no configuration", finding.bug.id);
-    }
-    Ok(record)
 }

@@ -12,7 +12,7 @@ use crate::ledger::{self, Witness};
 use crate::report;
 use crate::session::{Rig, Session};
 use crate::store::{self, evidence};
-use crate::tester::Subject;
+use crate::tester::{Subject, cancel};
 use crate::triage::{Diagnosis, Effort, Suspect, provoke};
 
 /// Bugs of any number of compilers. Those that are known beforehand explain failures too.
@@ -94,7 +94,7 @@ impl Witness for Clerk<'_> {
             && whole.calls.len() == 1
             && finding.instructions <= reduced.instructions;
         if let Some(out) = self.out.filter(|_| !is_minimal) {
-            let saved = if stands_alone(&failing.rig, &diagnosis)? {
+            let saved = if !cancel::is_cancelled() && stands_alone(&failing.rig, &diagnosis)? {
                 save(reduced, failing, &diagnosis, out)
             } else if failing.file.is_stored {
                 Ok(finding.clone())

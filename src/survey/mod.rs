@@ -156,7 +156,7 @@ impl Survey {
 
     /// Why the survey is incomplete, if it is.
     pub fn trouble(&self, session: &Session) -> Option<String> {
-        if session.is_stopping() {
+        if session.worker.is_interrupted() {
             return Some("interrupted".to_owned());
         }
         let errors = self.problems.len();

@@ -8,7 +8,7 @@ use phidiff_ir::Target;
 use phidiff_oracle::{Checked, Code, ExecKind, Executor, Reference, SignalSample, Verdict};
 
 use super::watchdog::{self, Watch};
-use super::{Outcome, Reach, Stage, Subject, Symptom, Tester};
+use super::{Outcome, Reach, Stage, Subject, Symptom, Tester, cancel};
 
 /// The executors stop runaway code themselves, so this only catches one that is itself stuck.
 const EXECUTOR_PATIENCE: Duration = Duration::from_secs(120);
@@ -56,6 +56,7 @@ pub fn compile(
     subjects: &[Subject],
     config: &str,
 ) -> Result<Vec<Compiled>, BackendError> {
+    cancel::check()?;
     let programs: Vec<_> = subjects.iter().map(|subject| subject.program()).collect();
     let compiled = tester.clock.time(Stage::Compile, || {
         let _watch = watch_compiler(tester, &programs, 1);
@@ -127,6 +128,7 @@ fn execute(
 }
 
 pub fn run(tester: &Tester, reference: &Reference, code: &Code) -> Result<Outcome, BackendError> {
+    cancel::check()?;
     if reference.conclusive().next().is_none() {
         return Ok(Reach::Inconclusive.into());
     }

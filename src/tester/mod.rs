@@ -1,5 +1,7 @@
 //! Takes interpreted cases through compile, load, execute and compare.
 
+pub(crate) mod cancel;
+mod journal;
 mod local;
 mod optimiser;
 mod outcome;
@@ -10,6 +12,7 @@ pub(crate) mod watchdog;
 use std::sync::Arc;
 
 use arbitrary::Unstructured;
+pub(crate) use journal::Journal;
 pub use outcome::*;
 use phidiff_backends::{Backend, BackendError, BackendSpec, Blame, Program};
 use phidiff_generator::Settings;
@@ -47,6 +50,7 @@ pub struct Tester {
     optimising: Arc<optimiser::Optimising>,
     /// Whether each test runs in a process of its own, where an abort or a hang is an outcome.
     isolated: bool,
+    journal: Option<Arc<Journal>>,
 }
 
 impl Tester {
@@ -63,12 +67,18 @@ impl Tester {
             clock: Arc::default(),
             optimising: Arc::default(),
             isolated: false,
+            journal: None,
         }
     }
 
     /// Only the command may isolate, because the other process is the command again.
     pub(crate) fn isolated(&self, isolated: bool) -> Self {
         Self { isolated, ..self.clone() }
+    }
+
+    /// A tester whose [`test`](Self::test) goes through the journal.
+    pub(crate) fn with_journal(&self, journal: Arc<Journal>) -> Self {
+        Self { journal: Some(journal), ..self.clone() }
     }
 
     pub fn spec(&self) -> &BackendSpec {
@@ -94,10 +104,15 @@ impl Tester {
 
     /// The outcome of each subject in one configuration. The subjects are compiled as one batch.
     pub fn test(&self, subjects: &[Subject], config: &str) -> Result<Vec<Outcome>, BackendError> {
-        if self.isolated {
-            subjects.iter().map(|subject| probe::test(self, *subject, config)).collect()
-        } else {
-            local::test(self, subjects, config, || {})
+        let test = |subjects: &[Subject]| {
+            cancel::guard(|| match self.isolated {
+                true => subjects.iter().map(|it| probe::test(self, *it, config)).collect(),
+                false => local::test(self, subjects, config, || {}),
+            })
+        };
+        match &self.journal {
+            Some(journal) => journal.recall_or(subjects, config, test),
+            None => test(subjects),
         }
     }
 
@@ -108,10 +123,10 @@ impl Tester {
         configs: &[String],
     ) -> Result<Vec<Vec<Outcome>>, BackendError> {
         if !self.isolated {
-            return local::test_all(self, subjects, configs);
+            return cancel::guard(|| local::test_all(self, subjects, configs));
         }
         let row = |subject| configs.iter().map(|it| probe::test(self, subject, it)).collect();
-        subjects.iter().copied().map(row).collect()
+        cancel::guard(|| subjects.iter().copied().map(row).collect())
     }
 
     /// Tests the case that the generator makes of a coverage-guided fuzzer's bytes.
@@ -129,10 +144,7 @@ impl Tester {
 
     /// Asks the back end which of its parts makes `subject` differ in `config`.
     pub fn blame(&self, subject: Subject, config: &str) -> Result<Option<Blame>, BackendError> {
-        if self.isolated {
-            probe::blame(self, subject, config)
-        } else {
-            local::blame(self, subject, config)
-        }
+        let blame = if self.isolated { probe::blame } else { local::blame };
+        cancel::guard(|| blame(self, subject, config))
     }
 }

@@ -11,7 +11,7 @@ use phidiff_backends::{BackendError, BackendSpec, Blame, CompileFailure, Compile
 use phidiff_oracle::Reference;
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Reach, Subject, Symptom, Tester, local, watchdog};
+use super::{Outcome, Reach, Subject, Symptom, Tester, cancel, local, watchdog};
 
 /// The hidden subcommand that runs [`serve`].
 pub const SUBCOMMAND: &str = "probe";
@@ -104,6 +104,7 @@ fn ask(
     subject: Subject,
     config: &str,
 ) -> Result<Answer, BackendError> {
+    cancel::check()?;
     let request = Request {
         question,
         spec: tester.spec.clone(),

@@ -188,15 +188,21 @@ impl Bug {
         self.evidence.workaround.as_deref().filter(|_| self.evidence.scope == BlameScope::Rule)
     }
 
-    /// Whether the failure is of this bug's manner, in a case that has what the bug needs.
-    pub fn resembles(&self, subject: Subject, failure: &Failure) -> bool {
-        let (evidence, manner) = (&self.evidence, failure.symptom.manner());
+    /// Whether this bug could show as `symptom`, in some case.
+    pub fn could_cause(&self, symptom: &Symptom) -> bool {
+        let (evidence, manner) = (&self.evidence, symptom.manner());
         // A broken convention shows as a wrong value if the caller is the program's own.
         let is_consequence = evidence.scope == BlameScope::Rule
-            && matches!(failure.symptom, Symptom::Machine(_))
+            && matches!(symptom, Symptom::Machine(_))
             && [&manner, &evidence.manner].contains(&&Manner::WrongValue);
+        evidence.manner == manner || is_consequence
+    }
+
+    /// Whether the failure is of this bug's manner, in a case that has what the bug needs.
+    pub fn resembles(&self, subject: Subject, failure: &Failure) -> bool {
+        let evidence = &self.evidence;
         let has = |wanted| traits::occurs(&subject.reference.case.module, wanted);
-        (evidence.manner == manner || is_consequence)
+        self.could_cause(&failure.symptom)
             && evidence.register.as_ref().is_none_or(|lost| Some(lost) == failure.symptom.lost_register())
             // A whole stage with no construct to look for would explain nearly anything.
             && evidence.essential.map_or(evidence.scope != BlameScope::Stage, has)

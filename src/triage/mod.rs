@@ -8,7 +8,7 @@ mod recognition;
 mod rewrite;
 mod traits;
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use bug::{Bug, Evidence};
 use phidiff_backends::BackendError;
@@ -18,7 +18,7 @@ use recognition::Hypothesis;
 pub use recognition::recognise;
 
 use crate::reduce::reduce;
-use crate::tester::{Failure, Kind, Outcome, Subject, Tester};
+use crate::tester::{Failure, Kind, Outcome, Subject, Symptom, Tester, cancel};
 
 /// A compiler that reads uninitialised memory fails only on some runs.
 const ATTEMPTS: usize = 6;
@@ -46,6 +46,17 @@ pub struct Diagnosis {
     pub failures: Vec<Failure>,
     /// The configurations in which `case` passes.
     pub passing: Vec<String>,
+    /// Whether the work was cut short. The failure is real, but the case may not be minimal, and
+    /// `bug` may stand for more than one cause.
+    pub provisional: bool,
+}
+
+impl Diagnosis {
+    /// What can be said of a failure without another test.
+    pub(crate) fn untested(case: Case, failure: Failure) -> Self {
+        let bug = Bug::of_symptom(&failure.symptom);
+        Self { case, bug, failures: vec![failure], passing: Vec::new(), provisional: true }
+    }
 }
 
 /// Works out which bug is behind a failure that none of the `known` bugs explains alone. Only
@@ -60,11 +71,50 @@ pub fn diagnose(
     known: &[Bug],
     effort: Effort,
 ) -> Result<Option<Diagnosis>, BackendError> {
+    diagnose_with_progress(tester, subject, failure, configs, known, effort, &|_| {})
+}
+
+/// Like [`diagnose`], and tells `on_smaller` the number of instructions as the case shrinks.
+pub(crate) fn diagnose_with_progress(
+    tester: &Tester,
+    subject: Subject,
+    failure: &Failure,
+    configs: &[String],
+    known: &[Bug],
+    effort: Effort,
+    on_smaller: &dyn Fn(usize),
+) -> Result<Option<Diagnosis>, BackendError> {
+    let mut smallest = None;
+    let mut keep = |case: &Case, symptom: &Symptom| {
+        on_smaller(case.module.instruction_count());
+        let failure = Failure { config: failure.config.clone(), symptom: symptom.clone() };
+        smallest = Some((case.clone(), failure));
+    };
+    let result = reduce_and_identify(tester, subject, failure, configs, known, effort, &mut keep);
+    if !cancel::is_cancelled() {
+        return result;
+    }
+    let (mut case, failure) =
+        smallest.unwrap_or_else(|| (subject.reference.case.clone(), failure.clone()));
+    state_results(&mut case, tester);
+    Ok(Some(Diagnosis::untested(case, failure)))
+}
+
+fn reduce_and_identify(
+    tester: &Tester,
+    subject: Subject,
+    failure: &Failure,
+    configs: &[String],
+    known: &[Bug],
+    effort: Effort,
+    on_smaller: &mut dyn FnMut(&Case, &Symptom),
+) -> Result<Option<Diagnosis>, BackendError> {
     let bugs: Vec<_> = known.iter().filter(|bug| bug.resembles(subject, failure)).collect();
     let together = Hypothesis { subject, failure, bugs: &bugs };
     if bugs.len() > 1 && recognition::test(tester, &[together])? == [true] {
         let (case, failures) = (subject.reference.case.clone(), vec![failure.clone()]);
-        return Ok(Some(Diagnosis { case, bug: bugs[0].clone(), failures, passing: Vec::new() }));
+        let (bug, passing) = (bugs[0].clone(), Vec::new());
+        return Ok(Some(Diagnosis { case, bug, failures, passing, provisional: false }));
     }
     if !effort.reduce {
         return unreduced(tester, subject, failure, configs, Bug::of_symptom(&failure.symptom));
@@ -79,18 +129,21 @@ pub fn diagnose(
     let refusals = bugs.iter().filter_map(|bug| bug.refusal());
     let words: Vec<_> = std::iter::once(failure.config.as_str()).chain(refusals).collect();
     let guarded = Failure { config: words.join(" "), symptom: cleared_failure.symptom.clone() };
-    let mut case = reduce(tester, start, &guarded, effort.stop)?;
+    let mut case = reduce(tester, start, &guarded, effort.stop, on_smaller)?;
+    let provisional = effort.stop.load(Relaxed);
     state_results(&mut case, tester);
     if let Ok(reference) = Reference::new(&case, tester.target()) {
         let (failures, passing) = try_configs(tester, (&reference).into(), failure, configs)?;
         if let Some(first) = failures.first().filter(|first| first.config == failure.config)
             && let Some(bug) = identify(tester, (&reference).into(), first, &bugs)?
         {
-            return Ok(Some(Diagnosis { case, bug, failures, passing }));
+            return Ok(Some(Diagnosis { case, bug, failures, passing, provisional }));
         }
     }
     // Only the user's own text fails, through something that the parser passes over.
-    unreduced(tester, subject, failure, configs, Bug::describe(tester, subject, failure)?)
+    let bug = Bug::describe(tester, subject, failure)?;
+    let diagnosis = unreduced(tester, subject, failure, configs, bug)?;
+    Ok(diagnosis.map(|diagnosis| Diagnosis { provisional, ..diagnosis }))
 }
 
 /// The bug of a reduced case, which may turn out to be one of the `known` after all.
@@ -136,7 +189,8 @@ fn unreduced(
     let (mut failures, passing) = try_configs(tester, subject, failure, configs)?;
     failures.retain(|other| other.config != failure.config);
     failures.insert(0, failure.clone());
-    Ok(Some(Diagnosis { case: subject.reference.case.clone(), bug, failures, passing }))
+    let case = subject.reference.case.clone();
+    Ok(Some(Diagnosis { case, bug, failures, passing, provisional: false }))
 }
 
 /// Writes each call's right result into the case.

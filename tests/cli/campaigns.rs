@@ -11,12 +11,11 @@ fn planted(rest: &str) -> String {
     format!("fuzz --plant {FREQUENT_FAULT},{OTHER_FAULT} --json {rest}")
 }
 
-/// Starts a campaign, and returns once it has stored its record.
+/// Starts a campaign, and returns once it has stored some cases.
 fn start(sandbox: &Sandbox, line: &str) -> Child {
     let mut command = sandbox.command(line);
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let records = sandbox.path("phidiff-out/campaigns");
-    while !records.read_dir().is_ok_and(|mut records| records.next().is_some()) {
+    while sandbox.records("phidiff-out").iter().all(|record| record["tally"]["cases"] == 0) {
         assert!(child.try_wait().unwrap().is_none(), "the campaign did not start");
         std::thread::sleep(Duration::from_millis(10));
     }

@@ -45,12 +45,31 @@ impl Sandbox {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// `line` is split as a shell would split it.
+    /// A campaign gets seed 0 unless `line` names one, so that no test depends on chance.
     pub fn command(&self, line: &str) -> Command {
+        let mut command = self.command_as_typed(line);
+        if line.starts_with("fuzz") && !line.contains("--seed") {
+            command.arg("--seed=0");
+        }
+        command
+    }
+
+    /// `line` is split as a shell would split it.
+    pub fn command_as_typed(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_phidiff"));
         command.args(shlex::split(line).unwrap()).current_dir(self.0.path());
         command.env_remove("GITHUB_ACTIONS").env_remove("GITHUB_STEP_SUMMARY");
         command
+    }
+
+    /// The stored campaigns of an output folder, which may be in use.
+    pub fn records(&self, out: &str) -> Vec<Value> {
+        let files = self.path(out).join("campaigns").read_dir().into_iter().flatten();
+        files.map(|file| serde_json::from_str(&self.read(file.unwrap().path())).unwrap()).collect()
+    }
+
+    pub fn run_as_typed(&self, line: &str) -> Ran {
+        self.command_as_typed(line).output().unwrap().into()
     }
 
     pub fn run(&self, line: &str) -> Ran {

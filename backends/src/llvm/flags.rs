@@ -116,6 +116,20 @@ impl Flags {
         &self.0
     }
 
+    /// The options in the order of their names, each in one spelling. `llc` defaults to `-O2`.
+    pub fn canonical(&self) -> String {
+        let mut options: Vec<_> = self.0.iter().map(|flag| split(flag)).collect();
+        options.retain(|option| *option != ("O", "2"));
+        // The sort is stable, since a later `-mattr` overrules an earlier one.
+        options.sort_by_key(|(name, _)| *name);
+        let spell = |(name, value)| match value {
+            "" | "true" | "1" => format!("-{name}=1"),
+            "false" => format!("-{name}=0"),
+            value => format!("-{name}={value}"),
+        };
+        options.into_iter().map(spell).collect::<Vec<_>>().join(" ")
+    }
+
     fn value(&self, name: &str) -> Option<&str> {
         self.0.iter().map(|flag| split(flag)).find(|flag| flag.0 == name).map(|flag| flag.1)
     }

@@ -125,6 +125,10 @@ impl Backend for Llvm {
         flags::default_configs(self.target, self.llc.major, self.exec)
     }
 
+    fn canonical_config(&self, config: &str) -> String {
+        Flags::new(self.target, config, false).canonical()
+    }
+
     fn compile(&self, programs: &[Program], config: &str) -> Result<Vec<Compiled>, BackendError> {
         let pins = |program: &Program| pins_processor(program.module);
         let (pinned, rest): (Vec<_>, Vec<_>) = programs.iter().copied().partition(pins);

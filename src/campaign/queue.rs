@@ -1,0 +1,188 @@
+//! Turns the queue of failing cases into findings and hits.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use phidiff_ir::Case;
+use phidiff_oracle::Reference;
+use rayon::prelude::*;
+
+use super::{Campaign, PendingCase, Role};
+use crate::finding::Finding;
+use crate::ledger::{self, Witness};
+use crate::report::count;
+use crate::session::Rig;
+use crate::store::evidence;
+use crate::tester::Journal;
+use crate::triage::{Bug, Diagnosis, Effort, Suspect};
+
+/// A finding lists the cases of this many hits, which keeps the record small.
+const MAX_LISTED_HITS: usize = 10_000;
+
+impl Campaign<'_> {
+    /// Settles the queue, or as much of its front as there is time for.
+    pub(super) fn triage(&mut self, rig: &Rig) -> Result<()> {
+        if self.record.pending.is_empty() {
+            return Ok(());
+        }
+        let queue = self.record.pending.clone();
+        self.progress.begin(format!("triaging {}", count(queue.len(), "failing case")));
+        // Even a fresh case is read from its text, so that a resumed reduction takes the same steps.
+        let (target, llvm) = (rig.tester.target(), rig.tester.backend().llvm_version());
+        let read = |pending: &PendingCase| {
+            let parsed = phidiff_ir::parse_for_llvm(&pending.text, None, llvm);
+            Ok(parsed.with_context(|| format!("cannot read case {}", pending.number))?.case)
+        };
+        let cases = queue.par_iter().map(read).collect::<Result<Vec<_>>>()?;
+        let references = cases.par_iter().map(|case| Reference::new(case, target));
+        let references = references.collect::<Result<Vec<_>, _>>()?;
+        let suspects = references.iter().zip(&queue).map(|(reference, pending)| Suspect {
+            subject: reference.into(),
+            failures: pending.failures.clone(),
+        });
+
+        let mut known = match &self.plan.role {
+            Role::Fuzz => Vec::new(),
+            Role::Gate { excused, .. } => excused.clone(),
+        };
+        let excused = known.len();
+        let settled = self.record.findings.iter().filter(|found| self.record.is_settled(found));
+        known.extend(settled.map(|finding| finding.bug.clone()));
+
+        let journal = self.store.root().join(self.pending_folder()).join("journal");
+        let journal = Arc::new(Journal::open(journal));
+        let rig = &Rig { tester: rig.tester.with_journal(journal.clone()), ..rig.clone() };
+        let effort = Effort { reduce: self.plan.reduce, stop: self.worker.stop() };
+        let seen_at = self.seconds();
+        let mut recorder = Recorder { campaign: self, rig, queue: &queue, cases: &cases, seen_at };
+        let hits = ledger::settle(rig, suspects.collect(), &mut known, effort, &mut recorder)?;
+
+        for ((pending, case), bugs) in queue.iter().zip(&cases).zip(&hits) {
+            self.count_hits(pending.number, case, bugs, &known, excused);
+        }
+        self.record.pending.drain(..hits.len());
+        self.discard_superseded(&known[excused..])?;
+        match self.record.pending.first() {
+            Some(first) => {
+                journal.flush();
+                self.save_pending(first, &cases[hits.len()])
+            }
+            None => self.clear_pending(),
+        }
+    }
+
+    fn count_hits(
+        &mut self,
+        number: u64,
+        case: &Case,
+        bugs: &BTreeSet<usize>,
+        known: &[Bug],
+        excused: usize,
+    ) {
+        for &bug in bugs {
+            let id = &known[bug].id;
+            if bug < excused {
+                *self.record.excused_hits.entry(id.clone()).or_default() += 1;
+            } else if let Some(found) = self.record.findings.iter_mut().find(|f| f.bug.id == *id) {
+                // A finding starts out with the hit of its first case.
+                if found.first_case != number {
+                    found.hits += 1;
+                    found.hit_cases.push(number);
+                    found.hit_cases.truncate(MAX_LISTED_HITS);
+                    found.bug.learn_from(case, found.hits);
+                }
+            }
+        }
+    }
+
+    /// Drops what an earlier run made of cases that this one has got further with.
+    fn discard_superseded(&mut self, known: &[Bug]) -> Result<()> {
+        let (kept, superseded): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.record.findings).into_iter().partition(|finding| {
+                known.iter().any(|bug| bug.id == finding.bug.id)
+                    || !(finding.provisional || self.record.is_settled(finding))
+            });
+        self.record.findings = kept;
+        if !superseded.is_empty() {
+            self.store.save_record(&self.record)?;
+        }
+        // After a merge, campaigns share the files of their findings.
+        let mut unused = superseded.iter().filter(|found| !self.neighbours.uses(&found.file));
+        unused.try_for_each(|finding| self.store.remove_evidence(&finding.file))
+    }
+
+    fn pending_folder(&self) -> PathBuf {
+        Path::new("pending").join(&self.record.key)
+    }
+
+    fn save_pending(&self, pending: &PendingCase, case: &Case) -> Result<()> {
+        let origin = &self.record.identity.origin;
+        let text = evidence::case_text(origin, &pending.failures[0].config, case);
+        let path = self.pending_folder().join(format!("{}.ll", pending.number));
+        self.store.write(&path, text.as_bytes())
+    }
+
+    pub(super) fn clear_pending(&self) -> Result<()> {
+        self.store.remove(&self.pending_folder())?;
+        // This fails, as it should, while another campaign has cases pending.
+        let _ = std::fs::remove_dir(self.store.root().join("pending"));
+        Ok(())
+    }
+}
+
+/// Saves failing cases before they are reduced, and findings as soon as they are made.
+struct Recorder<'a, 'campaign> {
+    campaign: &'a mut Campaign<'campaign>,
+    rig: &'a Rig,
+    queue: &'a [PendingCase],
+    cases: &'a [Case],
+    seen_at: f64,
+}
+
+impl Recorder<'_, '_> {
+    fn task(&self, suspect: usize) -> String {
+        let size = count(self.cases[suspect].module.instruction_count(), "instruction");
+        format!("reducing case {} from {size}", self.queue[suspect].number)
+    }
+}
+
+impl Witness for Recorder<'_, '_> {
+    fn suspected(&mut self, suspect: usize) -> Result<()> {
+        self.campaign.progress.begin(self.task(suspect));
+        self.campaign.save_pending(&self.queue[suspect], &self.cases[suspect])
+    }
+
+    fn shrunk(&self, suspect: usize, instructions: usize) {
+        self.campaign.progress.update(format!("{}, now {instructions}", self.task(suspect)));
+    }
+
+    fn diagnosed(&mut self, suspect: usize, diagnosis: Diagnosis) -> Result<()> {
+        let (campaign, number) = (&mut *self.campaign, self.queue[suspect].number);
+        let (id, tester) = (&diagnosis.bug.id, &self.rig.tester);
+        let findings = &mut campaign.record.findings;
+        let earlier = findings.iter().position(|it| it.bug.id == *id).map(|at| findings.remove(at));
+        let file = match &earlier {
+            Some(earlier) if !campaign.neighbours.uses(&earlier.file) => earlier.file.clone(),
+            _ => campaign.neighbours.free_case_file(id, findings),
+        };
+        let finding = Finding {
+            first_seconds: self.seen_at,
+            hit_cases: vec![number],
+            ..Finding::new(self.rig, &diagnosis, file, number)
+        };
+        let files = evidence::gather(tester, &finding, &diagnosis.case, &self.cases[suspect])?;
+        campaign.store.save_evidence(&finding.file, &files)?;
+
+        if earlier.is_none() {
+            let path = campaign.store.root().join(&finding.file);
+            let line = format!("case {number}: {}: {}", finding.title(), path.display());
+            campaign.progress.announce(&line);
+        }
+        // Recognition tries bugs in the order of their first cases.
+        let position = findings.partition_point(|other| other.first_case <= number);
+        findings.insert(position, finding);
+        campaign.store.save_record(&campaign.record)
+    }
+}
