@@ -16,6 +16,14 @@ entity_impl!(Value, "%v");
 pub struct BlockId(u32);
 entity_impl!(BlockId, "%b");
 
+/// An instruction. `index` counts a block's instructions after the phis, then its terminator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Site {
+    pub function: FuncId,
+    pub block: BlockId,
+    pub index: usize,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum ValueData {
     /// A parameter or a result. One without a name prints as its id.

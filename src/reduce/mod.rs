@@ -6,23 +6,22 @@
 //!
 //! Effort is counted in instructions handled, never in time, so the result is deterministic.
 
+mod analysis;
 mod cost;
-mod draft;
+mod edit;
 mod passes;
-mod survey;
-mod tidy;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use analysis::Analysis;
 use cost::Cost;
-use draft::{Draft, Edit};
+use edit::Edit;
 use passes::{PASSES, Pass};
 use phidiff_backends::BackendError;
-use phidiff_ir::{Case, Target, verify};
+use phidiff_ir::{Case, Draft, Target, verify};
 use phidiff_oracle::{Interpreter, Reference};
 use rustc_hash::FxHashSet;
-use survey::Survey;
 
 use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
 
@@ -171,15 +170,16 @@ impl<'a> Reducer<'a> {
     fn sweep(&mut self, passes: &[Pass]) -> Result<(), BackendError> {
         'afresh: while !self.is_over() {
             let base = self.best.clone();
-            let survey = Survey::new(&base, self.tester.target());
-            let mut queue: VecDeque<_> = passes.iter().flat_map(|it| it.groups(&survey)).collect();
-            let (mut draft, mut batch_work) = (Draft::new(&survey), self.first_batch_work());
+            let analysis = Analysis::new(&base, self.tester.target());
+            let mut queue: VecDeque<_> =
+                passes.iter().flat_map(|it| it.groups(&analysis)).collect();
+            let (mut draft, mut batch_work) = (Draft::new(&base), self.first_batch_work());
             while !queue.is_empty() && !self.is_over() {
                 let batch = self.next_batch(&draft, &mut queue, batch_work);
                 if self.batches() {
                     batch_work = (2 * batch_work).clamp(WORK_PER_BATCH.0 / 2, WORK_PER_BATCH.1);
                 }
-                let mut failing = self.still_failing(batch, survey.step_limit())?;
+                let mut failing = self.still_failing(batch, analysis.step_limit())?;
                 failing.sort_by_key(|(candidate, _)| candidate.cost);
                 let mut failing = failing.into_iter();
                 let Some((winner, symptom)) = failing.next() else { continue };

@@ -1,6 +1,6 @@
 //! Why a call or a program gets no verdict.
 
-use phidiff_ir::{BlockId, FuncId};
+pub use phidiff_ir::Site;
 
 use super::map::MAX_GLOBAL_BYTES;
 
@@ -70,14 +70,6 @@ pub enum Reason {
     OutsideCallLimit,
     #[strum(to_string = "the target is compiled but not run")]
     NotRun,
-}
-
-/// An instruction. `index` counts a block's instructions after the phis, then its terminator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Site {
-    pub function: FuncId,
-    pub block: BlockId,
-    pub index: usize,
 }
 
 /// A call that is neither a pass nor a finding.

@@ -1,27 +1,27 @@
 //! Edits to blocks and edges.
 
-use phidiff_ir::{BlockId, Body, Cfg, Constant, FuncId, Terminator};
+use phidiff_ir::{BlockId, Body, Cfg, Constant, Draft, FuncId, Terminator};
 
-use crate::reduce::Survey;
-use crate::reduce::draft::{Draft, Edit, edit};
+use crate::reduce::Analysis;
+use crate::reduce::edit::{Edit, edit};
 
 fn set_terminator(function: FuncId, block: BlockId, terminator: Terminator) -> Edit {
     edit(move |draft| *draft.terminator(function, block) = terminator.clone())
 }
 
 /// Leaves each executed terminator with only the edges that the run took.
-pub fn drop_untaken_edges(survey: &Survey) -> Vec<Edit> {
+pub fn drop_untaken_edges(analysis: &Analysis) -> Vec<Edit> {
     let trim = |(function, body, block): (FuncId, &Body, BlockId)| {
         let terminator = &body.blocks[block].terminator;
         let mut taken = terminator.targets();
         let mut positions = 0..;
-        taken.retain(|_| positions.next().is_some_and(|at| survey.ran_edge(function, block, at)));
+        taken.retain(|_| positions.next().is_some_and(|at| analysis.ran_edge(function, block, at)));
         let trimmed = match (terminator, &taken[..]) {
             _ if taken.len() == terminator.targets().len() => return None,
             (_, [only]) => Terminator::Jump(*only),
             (Terminator::Switch { value, cases, .. }, [first, ..]) => {
                 let cases =
-                    cases.iter().zip(1..).filter(|(_, at)| survey.ran_edge(function, block, *at));
+                    cases.iter().zip(1..).filter(|(_, at)| analysis.ran_edge(function, block, *at));
                 let cases = cases.map(|(case, _)| *case).collect();
                 Terminator::Switch { value: *value, default: *first, cases }
             }
@@ -29,11 +29,11 @@ pub fn drop_untaken_edges(survey: &Survey) -> Vec<Edit> {
         };
         Some(set_terminator(function, block, trimmed))
     };
-    survey.blocks().filter_map(trim).collect()
+    analysis.blocks().filter_map(trim).collect()
 }
 
 /// Ends a function with one of its blocks.
-pub fn return_early(survey: &Survey) -> Vec<Edit> {
+pub fn return_early(analysis: &Analysis) -> Vec<Edit> {
     let goes_on = |(_, body, block): &(FuncId, &Body, BlockId)| {
         !matches!(body.blocks[*block].terminator, Terminator::Return(_))
     };
@@ -44,13 +44,13 @@ pub fn return_early(survey: &Survey) -> Vec<Edit> {
             *draft.terminator(function, block) = Terminator::Return(zero);
         })
     };
-    survey.blocks().filter(goes_on).map(end).collect()
+    analysis.blocks().filter(goes_on).map(end).collect()
 }
 
 /// Makes a branch or switch always go one way.
-pub fn fold_branches(survey: &Survey) -> Vec<Edit> {
+pub fn fold_branches(analysis: &Analysis) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (function, body, block) in survey.blocks() {
+    for (function, body, block) in analysis.blocks() {
         let mut targets = body.blocks[block].terminator.targets();
         if targets.len() > 1 {
             targets.sort_unstable();
@@ -63,9 +63,9 @@ pub fn fold_branches(survey: &Survey) -> Vec<Edit> {
     edits
 }
 
-pub fn drop_cases(survey: &Survey) -> Vec<Edit> {
+pub fn drop_cases(analysis: &Analysis) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (function, body, block) in survey.blocks() {
+    for (function, body, block) in analysis.blocks() {
         let Terminator::Switch { cases, .. } = &body.blocks[block].terminator else { continue };
         edits.extend(cases.iter().map(|&(dropped, _)| {
             edit(move |draft| {
@@ -78,9 +78,9 @@ pub fn drop_cases(survey: &Survey) -> Vec<Edit> {
     edits
 }
 
-pub fn merge_blocks(survey: &Survey) -> Vec<Edit> {
+pub fn merge_blocks(analysis: &Analysis) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (function, body) in survey.case.module.bodies() {
+    for (function, body) in analysis.case.module.bodies() {
         let cfg = Cfg::new(body);
         let jumps = |block: &BlockId| matches!(body.blocks[*block].terminator, Terminator::Jump(_));
         let is_mergeable =
@@ -92,9 +92,9 @@ pub fn merge_blocks(survey: &Survey) -> Vec<Edit> {
 }
 
 /// Sends the edges into a block straight on to one of its successors.
-pub fn skip_blocks(survey: &Survey) -> Vec<Edit> {
+pub fn skip_blocks(analysis: &Analysis) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (function, body) in survey.case.module.bodies() {
+    for (function, body) in analysis.case.module.bodies() {
         let cfg = Cfg::new(body);
         for skipped in body.blocks.keys().filter(|block| !cfg.predecessors(*block).is_empty()) {
             for &successor in cfg.successors(skipped).iter().filter(|it| **it != skipped) {

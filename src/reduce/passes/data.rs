@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use phidiff_ir::{
-    Aggregate, Constant, FuncId, Global, GlobalId, Initializer, Lane, Linkage, Op, Scalar, Symbol,
-    Type, Value, ValueData,
+    Aggregate, Constant, Draft, FuncId, Global, GlobalId, Initializer, Lane, Linkage, Op, Scalar,
+    Symbol, Type, Value, ValueData,
 };
 
-use crate::reduce::Survey;
-use crate::reduce::draft::{Draft, Edit, edit};
+use crate::reduce::Analysis;
+use crate::reduce::edit::{Edit, edit};
 
 /// Finding a constant means walking its initializer, so only this many of each are simplified.
 const MAX_INITIALIZER_EDITS: usize = 256;
@@ -66,7 +66,7 @@ impl Slot {
 }
 
 /// Every lane of every constant, with its place and the constant's type.
-fn lanes(survey: &Survey) -> Vec<(Slot, Type, usize, Lane)> {
+fn lanes(analysis: &Analysis) -> Vec<(Slot, Type, usize, Lane)> {
     let mut lanes = Vec::new();
     let mut add = |slot, constant: &Constant| {
         lanes.extend(
@@ -77,15 +77,15 @@ fn lanes(survey: &Survey) -> Vec<(Slot, Type, usize, Lane)> {
                 .map(|(index, lane)| (slot, constant.ty, index, *lane)),
         );
     };
-    let args = survey.case.calls.iter().take(1).flat_map(|call| &call.args);
+    let args = analysis.case.calls.iter().take(1).flat_map(|call| &call.args);
     args.enumerate().for_each(|(position, arg)| add(Slot::Argument(position), arg));
-    survey.case.rival.iter().for_each(|rival| add(Slot::Rival, &rival.value));
-    for (function, body) in survey.case.module.bodies() {
+    analysis.case.rival.iter().for_each(|rival| add(Slot::Rival, &rival.value));
+    for (function, body) in analysis.case.module.bodies() {
         let constants =
             body.values.keys().filter_map(|value| Some((value, body.as_constant(value)?)));
         constants.for_each(|(value, constant)| add(Slot::Operand(function, value), constant));
     }
-    for (id, global) in &survey.case.module.globals {
+    for (id, global) in &analysis.case.module.globals {
         let mut position = 0;
         if let Some(initializer) = &global.initializer {
             initializer.for_each_constant(&mut |constant| {
@@ -99,7 +99,7 @@ fn lanes(survey: &Survey) -> Vec<(Slot, Type, usize, Lane)> {
     lanes
 }
 
-pub fn zero_constants(survey: &Survey) -> Vec<Edit> {
+pub fn zero_constants(analysis: &Analysis) -> Vec<Edit> {
     let zero = |(slot, ty, index, lane): (Slot, Type, usize, Lane)| {
         let zeroed = match (lane, slot) {
             (Lane::Address { symbol, offset }, Slot::Argument(_) | Slot::Operand(..)) => {
@@ -110,13 +110,13 @@ pub fn zero_constants(survey: &Survey) -> Vec<Edit> {
         };
         Some(slot.set_lane(ty, index, zeroed))
     };
-    lanes(survey).into_iter().filter_map(zero).collect()
+    lanes(analysis).into_iter().filter_map(zero).collect()
 }
 
 /// Tries one, minus one and the low bits for each number that cannot be zero.
-pub fn shorten_constants(survey: &Survey) -> Vec<Edit> {
+pub fn shorten_constants(analysis: &Analysis) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (slot, ty, index, lane) in lanes(survey) {
+    for (slot, ty, index, lane) in lanes(analysis) {
         let Lane::Bits(bits @ 2..) = lane else { continue };
         let shorter = match ty.element() {
             Scalar::FLOAT => vec![1f32.to_bits().into()],
@@ -132,10 +132,10 @@ pub fn shorten_constants(survey: &Survey) -> Vec<Edit> {
 }
 
 /// Empties each global, cuts it down to one value of a type that is accessed, or halves it.
-pub fn simplify_globals(survey: &Survey) -> Vec<Edit> {
+pub fn simplify_globals(analysis: &Analysis) -> Vec<Edit> {
     let mut cells = BTreeSet::new();
     let mut contents = Vec::new();
-    for (site, body, inst) in survey.instructions() {
+    for (site, body, inst) in analysis.instructions() {
         let accessed = match inst.op {
             Op::Load { .. } | Op::AtomicRmw { .. } => inst.result,
             Op::Store { value, .. } | Op::CmpXchg { expected: value, .. } => Some(value),
@@ -145,12 +145,12 @@ pub fn simplify_globals(survey: &Survey) -> Vec<Edit> {
         if cells.insert(body.ty(value)) {
             contents.extend([
                 Constant::zero(body.ty(value)),
-                survey.constant_for(site.function, body, value),
+                analysis.constant_for(site.function, body, value),
             ]);
         }
     }
     let mut edits = Vec::new();
-    for (id, global) in &survey.case.module.globals {
+    for (id, global) in &analysis.case.module.globals {
         let change =
             |change: fn(&mut Global)| edit(move |draft| change(&mut draft.case.module.globals[id]));
         edits.extend(
@@ -199,7 +199,7 @@ fn halve(global: &mut Global) {
 }
 
 /// Drops the rival and the noise, and gives everything a plain name.
-pub fn simplify_rest(_: &Survey) -> Vec<Edit> {
+pub fn simplify_rest(_: &Analysis) -> Vec<Edit> {
     let changes: [fn(&mut Draft); 4] = [
         |draft| draft.case.rival = None,
         |draft| draft.case.noise = 0,

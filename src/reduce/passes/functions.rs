@@ -1,17 +1,16 @@
 //! Edits to functions, their signatures and the calls between them.
 
 use phidiff_ir::{
-    Block, BlockId, Body, Call, Convention, EntityRef, FuncId, Lane, Linkage, Op, Phi, Signature,
-    Symbol, Terminator, Value,
+    Block, BlockId, Body, Call, Convention, Draft, EntityRef, FuncId, Lane, Linkage, Op, Phi,
+    Signature, Symbol, Terminator, Value,
 };
 use phidiff_oracle::{Site, harness_can_call};
 
-use crate::reduce::Survey;
-use crate::reduce::draft::{Draft, Edit, edit};
-use crate::reduce::tidy::for_each_call_to;
+use crate::reduce::Analysis;
+use crate::reduce::edit::{Edit, edit};
 
-pub fn keep_one_call(survey: &Survey) -> Vec<Edit> {
-    let count = survey.case.calls.len();
+pub fn keep_one_call(analysis: &Analysis) -> Vec<Edit> {
+    let count = analysis.case.calls.len();
     let keep = |index| {
         edit(move |draft| {
             if draft.case.calls.len() == count {
@@ -23,17 +22,17 @@ pub fn keep_one_call(survey: &Survey) -> Vec<Edit> {
 }
 
 /// Has the harness call a callee itself, with the arguments that it first got.
-pub fn call_directly(survey: &Survey) -> Vec<Edit> {
-    let entry = survey.entry().map(|(entry, _)| entry);
+pub fn call_directly(analysis: &Analysis) -> Vec<Edit> {
+    let entry = analysis.entry().map(|(entry, _)| entry);
     let is_callable = |(function, _): &(FuncId, &Body)| {
         let signature = Signature {
             convention: Convention::C,
-            ..survey.case.module.functions[*function].signature.clone()
+            ..analysis.case.module.functions[*function].signature.clone()
         };
-        Some(*function) != entry && harness_can_call(survey.target, &signature)
+        Some(*function) != entry && harness_can_call(analysis.target, &signature)
     };
     let promote = |(function, body): (FuncId, &Body)| {
-        let args = body.params.iter().map(|param| survey.constant_for(function, body, *param));
+        let args = body.params.iter().map(|param| analysis.constant_for(function, body, *param));
         let call = Call { function, args: args.collect(), expected: None };
         edit(move |draft| {
             draft.case.calls = vec![call.clone()];
@@ -41,17 +40,17 @@ pub fn call_directly(survey: &Survey) -> Vec<Edit> {
             (function.linkage, function.signature.convention) = (Linkage::External, Convention::C);
         })
     };
-    survey.case.module.bodies().filter(is_callable).map(promote).collect()
+    analysis.case.module.bodies().filter(is_callable).map(promote).collect()
 }
 
-pub fn inline(survey: &Survey) -> Vec<Edit> {
+pub fn inline(analysis: &Analysis) -> Vec<Edit> {
     let inline = |(site, body, inst): (Site, &Body, &phidiff_ir::Inst)| {
         let Op::Call { callee, .. } = inst.op else { return None };
         let callee = body.as_function(callee).filter(|callee| *callee != site.function)?;
-        let inlined = survey.case.module.functions[callee].body.clone()?;
+        let inlined = analysis.case.module.functions[callee].body.clone()?;
         Some(edit(move |draft| inline_at(draft, site, &inlined)))
     };
-    survey.instructions().filter_map(inline).collect()
+    analysis.instructions().filter_map(inline).collect()
 }
 
 fn inline_at(draft: &mut Draft, site: Site, inlined: &Body) {
@@ -109,13 +108,13 @@ fn moved(
 
 /// Drops parameters. The constant that one first was stands for it in a callee, and also where
 /// that makes a call direct.
-pub fn drop_params(survey: &Survey) -> Vec<Edit> {
-    let entry = survey.entry().map(|(entry, _)| entry);
+pub fn drop_params(analysis: &Analysis) -> Vec<Edit> {
+    let entry = analysis.entry().map(|(entry, _)| entry);
     let mut edits = Vec::new();
-    for (id, function) in &survey.case.module.functions {
+    for (id, function) in &analysis.case.module.functions {
         for position in 0..function.signature.params.len() {
             let stand_in = function.body.as_ref().map(|body| {
-                (body.params[position], survey.constant_for(id, body, body.params[position]))
+                (body.params[position], analysis.constant_for(id, body, body.params[position]))
             });
             let stand_in = stand_in.filter(|(_, constant)| {
                 let lanes = &constant.lanes[..];
@@ -134,7 +133,7 @@ pub fn drop_params(survey: &Survey) -> Vec<Edit> {
     edits
 }
 
-pub fn simplify_signatures(survey: &Survey) -> Vec<Edit> {
+pub fn simplify_signatures(analysis: &Analysis) -> Vec<Edit> {
     let changes: [fn(&mut Signature); 4] = [
         |signature| signature.result = None,
         |signature| signature.convention = Convention::C,
@@ -142,7 +141,7 @@ pub fn simplify_signatures(survey: &Survey) -> Vec<Edit> {
         |it| it.params.iter_mut().chain(&mut it.result).for_each(|param| param.promises = None),
     ];
     let mut edits = Vec::new();
-    for (id, function) in &survey.case.module.functions {
+    for (id, function) in &analysis.case.module.functions {
         let matters = |change: &fn(&mut Signature)| {
             let mut changed = function.signature.clone();
             change(&mut changed);
@@ -168,7 +167,7 @@ fn change_signature(draft: &mut Draft, id: FuncId, change: fn(&mut Signature)) {
     if function.signature.result.is_none() && function.body.is_some() {
         draft.set_result(id, None);
     }
-    for_each_call_to(&mut draft.case.module, id, |inst| {
+    draft.case.module.for_each_call_to(id, |inst| {
         if let Op::Call { signature, .. } = &mut inst.op {
             change(signature);
             inst.result = inst.result.filter(|_| signature.result.is_some());

@@ -6,8 +6,8 @@ mod functions;
 mod types;
 mod values;
 
-use super::draft::Edit;
-use super::{Group, Survey};
+use super::edit::Edit;
+use super::{Analysis, Group};
 
 /// How a pass's edits are tried.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,17 +19,17 @@ enum Grouping {
 }
 
 pub struct Pass {
-    propose: fn(&Survey) -> Vec<Edit>,
+    propose: fn(&Analysis) -> Vec<Edit>,
     grouping: Grouping,
     /// Whether the pass seldom removes instructions itself.
     pub polishes: bool,
 }
 
-const fn shrinking(propose: fn(&Survey) -> Vec<Edit>, grouping: Grouping) -> Pass {
+const fn shrinking(propose: fn(&Analysis) -> Vec<Edit>, grouping: Grouping) -> Pass {
     Pass { propose, grouping, polishes: false }
 }
 
-const fn polishing(propose: fn(&Survey) -> Vec<Edit>, grouping: Grouping) -> Pass {
+const fn polishing(propose: fn(&Analysis) -> Vec<Edit>, grouping: Grouping) -> Pass {
     Pass { propose, grouping, polishes: true }
 }
 
@@ -65,8 +65,8 @@ pub const PASSES: &[Pass] = {
 };
 
 impl Pass {
-    pub fn groups(&self, survey: &Survey) -> Vec<Group> {
-        let edits = (self.propose)(survey);
+    pub fn groups(&self, analysis: &Analysis) -> Vec<Group> {
+        let edits = (self.propose)(analysis);
         let largest = if self.grouping == Grouping::Bisected { edits.len().max(1) } else { 1 };
         let sizes =
             std::iter::successors(Some(largest), |size| (*size > 1).then(|| size.div_ceil(2)));

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use phidiff_ir::{
-    Body, CastOp, Constant, Inst, Lane, Op, Scalar, Signature, Terminator, Type, Value, ValueData,
+    Body, CastOp, Constant, Draft, Inst, Lane, Op, Scalar, Signature, Terminator, Type, Value,
+    ValueData,
 };
 
-use crate::reduce::Survey;
-use crate::reduce::draft::{Draft, Edit, edit};
+use crate::reduce::Analysis;
+use crate::reduce::edit::{Edit, edit};
 
 /// The most lanes of a vector that are tried as the one scalar.
 const MAX_SCALAR_TRIALS: usize = 16;
@@ -27,9 +28,12 @@ enum Retyping {
     },
 }
 
-pub fn simplify_types(survey: &Survey) -> Vec<Edit> {
-    let types =
-        survey.case.module.bodies().flat_map(|(_, body)| body.values.keys().map(|it| body.ty(it)));
+pub fn simplify_types(analysis: &Analysis) -> Vec<Edit> {
+    let types = analysis
+        .case
+        .module
+        .bodies()
+        .flat_map(|(_, body)| body.values.keys().map(|it| body.ty(it)));
     let types: BTreeSet<_> = types.collect();
     let counts: BTreeSet<_> =
         types.iter().filter(|ty| ty.is_vector()).map(|ty| ty.lanes()).collect();

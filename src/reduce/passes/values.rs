@@ -3,24 +3,23 @@
 use std::rc::Rc;
 
 use phidiff_ir::{
-    BinaryOp, Body, CastOp, Constant, Flags, FuncId, Inst, IntPredicate, Op, PAIR_VALUE, RmwOp,
-    Symbol, Terminator, Value,
+    BinaryOp, Body, CastOp, Constant, Draft, Flags, FuncId, Inst, IntPredicate, Leftovers, Op,
+    PAIR_VALUE, RmwOp, Symbol, Terminator, Value,
 };
 use phidiff_oracle::{Site, harness_can_pass};
 use rustc_hash::FxHashMap;
 
-use crate::reduce::Survey;
-use crate::reduce::draft::{Draft, Edit, edit};
-use crate::reduce::tidy::Leftovers;
+use crate::reduce::Analysis;
+use crate::reduce::edit::{Edit, edit};
 
 /// How many of the values before it are tried in a value's place.
 const NEIGHBOURS: usize = 3;
 
 /// Drops what was already dead.
-pub fn drop_leftovers(survey: &Survey) -> Vec<Edit> {
+pub fn drop_leftovers(analysis: &Analysis) -> Vec<Edit> {
     let drop_global = |global| edit(move |draft| draft.idle_globals.retain(|it| *it != global));
-    let mut edits: Vec<_> = survey.case.idle_globals().into_iter().map(drop_global).collect();
-    for (function, body) in survey.case.module.bodies() {
+    let mut edits: Vec<_> = analysis.case.idle_globals().into_iter().map(drop_global).collect();
+    for (function, body) in analysis.case.module.bodies() {
         let Leftovers { blocks, values } = Leftovers::of(body);
         edits.extend(blocks.into_iter().map(|block| {
             edit(move |draft| {
@@ -38,24 +37,48 @@ pub fn drop_leftovers(survey: &Survey) -> Vec<Edit> {
     edits
 }
 
-pub fn delete_effects(survey: &Survey) -> Vec<Edit> {
+/// Makes a value that is at run time what `value` first was, but that the compiler cannot see
+/// through: a new argument. If the harness cannot pass that, it makes the constant itself.
+fn opaque(
+    analysis: &Analysis,
+    function: FuncId,
+    body: &Body,
+    value: Value,
+) -> impl Fn(&mut Draft) -> Value + use<> {
+    let constant = analysis.constant_for(function, body, value);
+    let can_pass = harness_can_pass(analysis.target, constant.ty);
+    move |draft| {
+        if can_pass && draft.case.calls.first().is_some_and(|call| call.function == function) {
+            draft.add_argument(function, constant.clone())
+        } else {
+            draft.body(function).constant(constant.clone())
+        }
+    }
+}
+
+pub fn delete_effects(analysis: &Analysis) -> Vec<Edit> {
     let delete = |(site, body, inst): (Site, &Body, &Inst)| {
-        let constant = inst.result.map(|result| survey.constant_for(site.function, body, result));
-        edit(move |draft| draft.stand_in(site, constant.clone()))
+        let stand_in = inst.result.map(|result| opaque(analysis, site.function, body, result));
+        edit(move |draft| {
+            if let (Some(result), Some(stand_in)) = (draft.delete(site).result, &stand_in) {
+                let replacement = stand_in(draft);
+                draft.replace(site.function, result, replacement);
+            }
+        })
     };
-    survey.instructions().filter(|(.., inst)| inst.has_effect()).map(delete).collect()
+    analysis.instructions().filter(|(.., inst)| inst.has_effect()).map(delete).collect()
 }
 
 /// Passes a value in instead of computing it. Later values come first, as they take more with them.
-pub fn replace_by_arguments(survey: &Survey) -> Vec<Edit> {
+pub fn replace_by_arguments(analysis: &Analysis) -> Vec<Edit> {
     let replace = |(Site { function, .. }, body, value)| {
-        let constant = survey.constant_for(function, body, value);
+        let stand_in = opaque(analysis, function, body, value);
         edit(move |draft| {
-            let argument = draft.opaque(function, constant.clone());
+            let argument = stand_in(draft);
             draft.replace(function, value, argument);
         })
     };
-    let mut edits: Vec<_> = survey.results().map(replace).collect();
+    let mut edits: Vec<_> = analysis.results().map(replace).collect();
     edits.reverse();
     edits
 }
@@ -68,15 +91,16 @@ fn by_constant(function: FuncId, value: Value, constant: Constant) -> Edit {
 }
 
 /// Replaces a value by the constant that it was, by zero, or by one or a global's address.
-pub fn replace_by_constants(survey: &Survey) -> Vec<Edit> {
+pub fn replace_by_constants(analysis: &Analysis) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (Site { function, .. }, body, value) in survey.results() {
+    for (Site { function, .. }, body, value) in analysis.results() {
         let ty = body.ty(value);
-        let global = survey.case.module.globals.keys().next().filter(|_| ty.is_ptr());
+        let global = analysis.case.module.globals.keys().next().filter(|_| ty.is_ptr());
         let address = global.map(|global| Constant::address(ty, Symbol::Global(global), 0));
         let one = ty.is_int().then(|| Constant::int(ty, 1)).or(address);
-        let constants =
-            [survey.constant_for(function, body, value), Constant::zero(ty)].into_iter().chain(one);
+        let constants = [analysis.constant_for(function, body, value), Constant::zero(ty)]
+            .into_iter()
+            .chain(one);
         edits.extend(constants.map(|constant| by_constant(function, value, constant)));
     }
     edits
@@ -95,9 +119,9 @@ fn by_value(next: Site, body: &Body, value: Value, other: Value) -> Edit {
 }
 
 /// Replaces a value by one of its operands, or by one of theirs, as in a cast and its inverse.
-pub fn replace_by_operands(survey: &Survey) -> Vec<Edit> {
+pub fn replace_by_operands(analysis: &Analysis) -> Vec<Edit> {
     let mut operands = FxHashMap::default();
-    for (function, body, block) in survey.blocks() {
+    for (function, body, block) in analysis.blocks() {
         let block = &body.blocks[block];
         for phi in &block.phis {
             operands
@@ -108,7 +132,7 @@ pub fn replace_by_operands(survey: &Survey) -> Vec<Edit> {
         );
     }
     let mut edits = Vec::new();
-    for (next, body, value) in survey.results() {
+    for (next, body, value) in analysis.results() {
         let of = |value: &Value| operands.get(&(next.function, *value)).into_iter().flatten();
         let through =
             of(&value).filter(|operand| body.ty(**operand) != body.ty(value)).flat_map(of);
@@ -121,13 +145,13 @@ pub fn replace_by_operands(survey: &Survey) -> Vec<Edit> {
 }
 
 /// Replaces a value or a parameter by an earlier one of its type.
-pub fn replace_by_neighbours(survey: &Survey) -> Vec<Edit> {
-    let params = survey.case.module.bodies().flat_map(|(function, body)| {
+pub fn replace_by_neighbours(analysis: &Analysis) -> Vec<Edit> {
+    let params = analysis.case.module.bodies().flat_map(|(function, body)| {
         let start = Site { function, block: body.entry(), index: 0 };
         body.params.iter().map(move |param| (start, body, *param))
     });
     let (mut edits, mut earlier) = (Vec::new(), FxHashMap::<_, Vec<Value>>::default());
-    for (next, body, value) in params.chain(survey.results()) {
+    for (next, body, value) in params.chain(analysis.results()) {
         let earlier = earlier.entry((next.function, body.ty(value))).or_default();
         let nearest = earlier.iter().rev().take(NEIGHBOURS);
         edits.extend(nearest.map(|other| by_value(next, body, value, *other)));
@@ -137,14 +161,14 @@ pub fn replace_by_neighbours(survey: &Survey) -> Vec<Edit> {
 }
 
 /// Makes the entry function return one of its values: at once, or where it returns now.
-pub fn return_values(survey: &Survey) -> Vec<Edit> {
-    let Some((entry, _)) = survey.entry() else { return Vec::new() };
+pub fn return_values(analysis: &Analysis) -> Vec<Edit> {
+    let Some((entry, _)) = analysis.entry() else { return Vec::new() };
     let (mut at_once, mut later) = (Vec::new(), Vec::new());
-    for (next @ Site { function, block, .. }, body, value) in survey.results() {
+    for (next @ Site { function, block, .. }, body, value) in analysis.results() {
         let ty = body.ty(value);
         if function != entry
-            || !survey.ran_block(function, block)
-            || !harness_can_pass(survey.target, ty)
+            || !analysis.ran_block(function, block)
+            || !harness_can_pass(analysis.target, ty)
         {
             continue;
         }
@@ -165,9 +189,9 @@ pub fn return_values(survey: &Survey) -> Vec<Edit> {
 }
 
 /// Puts a plainer instruction in the place of each, so that what is left unusual matters.
-pub fn simplify_operations(survey: &Survey) -> Vec<Edit> {
+pub fn simplify_operations(analysis: &Analysis) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (site, body, inst) in survey.instructions() {
+    for (site, body, inst) in analysis.instructions() {
         let result = inst.result;
         let rewrite = |op: Op| {
             edit(move |draft| {
@@ -231,18 +255,18 @@ fn plainer_operations(body: &Body, inst: &Inst) -> Vec<Op> {
 }
 
 /// Frees single uses from the instruction that they depend on.
-pub fn simplify_operands(survey: &Survey) -> Vec<Edit> {
+pub fn simplify_operands(analysis: &Analysis) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (function, body, block) in survey.blocks() {
+    for (function, body, block) in analysis.blocks() {
         let mut operands = Vec::new();
         body.blocks[block].for_each_operand(|operand| operands.push(operand));
         for (position, operand) in operands.into_iter().enumerate() {
             if body.as_constant(operand).is_some() || body.params.contains(&operand) {
                 continue;
             }
-            let constant = survey.constant_for(function, body, operand);
+            let stand_in = opaque(analysis, function, body, operand);
             edits.push(edit(move |draft: &mut Draft| {
-                let (argument, mut positions) = (draft.opaque(function, constant.clone()), 0..);
+                let (argument, mut positions) = (stand_in(draft), 0..);
                 draft.body(function).blocks[block].for_each_operand_mut(|current| {
                     if positions.next() == Some(position) && *current == operand {
                         *current = argument;

@@ -1,24 +1,18 @@
-//! A case while it is being edited.
+//! Editing a case, for whatever reduces or mutates one.
 //!
-//! Nothing in a draft moves or goes away, so an edit that was proposed for the base can follow any
-//! other. If the two conflict, the result does not verify and is dropped.
+//! A [`Draft`] starts as a copy of a case, its *base*. Nothing in it moves or goes away until it is
+//! finished, so ids and [`Site`]s of the base stay valid, and an edit that was planned for the base
+//! can follow any other. If two edits conflict, the result does not verify.
+
+mod tidy;
 
 use std::rc::Rc;
 
-use phidiff_ir::{
-    BlockId, Body, Case, Constant, Flags, FuncId, Function, GlobalId, Inst, Op, SecondaryMap,
-    Target, Terminator, Type, Value,
+pub use self::tidy::Leftovers;
+use crate::{
+    BlockId, Body, Case, Constant, Flags, FuncId, Function, GlobalId, Inst, Op, SecondaryMap, Site,
+    Terminator, Type, Value,
 };
-use phidiff_oracle::{Site, harness_can_pass};
-
-use super::Survey;
-use super::tidy::{self, Leftovers};
-
-pub type Edit = Rc<dyn Fn(&mut Draft)>;
-
-pub fn edit(change: impl Fn(&mut Draft) + 'static) -> Edit {
-    Rc::new(change)
-}
 
 /// The changes to one function that wait until the draft is finished.
 #[derive(Clone, Default)]
@@ -28,7 +22,7 @@ pub struct Pending {
     pub merges: Vec<BlockId>,
     /// The positions of parameters to drop, if nothing uses them.
     pub spare_params: Vec<usize>,
-    /// What was already dead in the base. It may matter to the bug, so it stays until an edit
+    /// What was already dead in the base. It may matter to a bug, so it stays until an edit
     /// asks; what an edit makes dead goes with that edit.
     pub leftovers: Rc<Leftovers>,
 }
@@ -36,23 +30,17 @@ pub struct Pending {
 #[derive(Clone)]
 pub struct Draft {
     pub case: Case,
-    pub target: Target,
     pub pending: SecondaryMap<FuncId, Pending>,
     /// The globals that the base already left unused. They stay as its other leftovers do.
     pub idle_globals: Vec<GlobalId>,
 }
 
 impl Draft {
-    pub fn new(survey: &Survey) -> Self {
-        let pending = survey.case.module.bodies().map(|(function, body)| {
+    pub fn new(base: &Case) -> Self {
+        let pending = base.module.bodies().map(|(function, body)| {
             (function, Pending { leftovers: Rc::new(Leftovers::of(body)), ..Pending::default() })
         });
-        Self {
-            case: survey.case.clone(),
-            target: survey.target,
-            pending: pending.collect(),
-            idle_globals: survey.case.idle_globals(),
-        }
+        Self { case: base.clone(), pending: pending.collect(), idle_globals: base.idle_globals() }
     }
 
     /// The tidied case, unless the edits left a value without a definition.
@@ -88,13 +76,8 @@ impl Draft {
         std::mem::replace(self.inst(site), dead)
     }
 
-    /// A value that is `constant` at run time but that the compiler cannot see through, if the
-    /// harness can pass it as a new argument. If not, the constant itself.
-    pub fn opaque(&mut self, function: FuncId, constant: Constant) -> Value {
-        let is_entry = self.case.calls.first().is_some_and(|call| call.function == function);
-        if !is_entry || !harness_can_pass(self.target, constant.ty) {
-            return self.body(function).constant(constant);
-        }
+    /// A new parameter, for which each of the case's calls to the function passes `constant`.
+    pub fn add_argument(&mut self, function: FuncId, constant: Constant) -> Value {
         let calls = self.case.calls.iter_mut().filter(|call| call.function == function);
         calls.for_each(|call| call.args.push(constant.clone()));
         self.function(function).signature.params.push(constant.ty.into());
@@ -103,14 +86,6 @@ impl Draft {
         body.params.push(param);
         self.pending[function].spare_params.push(position);
         param
-    }
-
-    /// Deletes an instruction, and lets an opaque `constant` stand for its result.
-    pub fn stand_in(&mut self, site: Site, constant: Option<Constant>) {
-        if let (Some(result), Some(constant)) = (self.delete(site).result, constant) {
-            let replacement = self.opaque(site.function, constant);
-            self.replace(site.function, result, replacement);
-        }
     }
 
     /// Changes a function's result type, and makes each of its returns give zero.

@@ -1,13 +1,13 @@
-//! Makes a candidate of a draft: applies what is pending, clears away what has become dead, and
+//! Makes a case of a draft: applies what is pending, clears away what has become dead, and
 //! numbers the rest in order.
 
-use phidiff_ir::{
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Draft, Pending};
+use crate::{
     Block, BlockId, Body, Case, FuncId, Inst, Module, Op, PrimaryMap, SecondaryMap, Terminator,
     Value, ValueData,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::draft::{Draft, Pending};
 
 /// The unreachable blocks and the unused results of a body.
 #[derive(Clone, Default)]
@@ -26,7 +26,7 @@ impl Leftovers {
     }
 }
 
-pub fn tidy(Draft { mut case, pending, idle_globals, .. }: Draft) -> Option<Case> {
+pub(super) fn tidy(Draft { mut case, pending, idle_globals }: Draft) -> Option<Case> {
     for (id, function) in &mut case.module.functions {
         let Some(body) = &mut function.body else { continue };
         let Pending { replacements, merges, leftovers, .. } = &pending[id];
@@ -212,7 +212,7 @@ fn drop_params(case: &mut Case, function: FuncId, positions: &[usize]) {
     for call in case.calls.iter_mut().filter(|call| call.function == function) {
         call.args.retain(keeper(&is_dropped));
     }
-    for_each_call_to(&mut case.module, function, |inst| {
+    case.module.for_each_call_to(function, |inst| {
         if let Op::Call { args, signature, .. } = &mut inst.op {
             let mut keeps = keeper(&is_dropped);
             args.retain(|arg| keeps(&*arg));
@@ -221,13 +221,19 @@ fn drop_params(case: &mut Case, function: FuncId, positions: &[usize]) {
     });
 }
 
-pub fn for_each_call_to(module: &mut Module, function: FuncId, mut visit: impl FnMut(&mut Inst)) {
-    for body in module.functions.values_mut().flat_map(|function| &mut function.body) {
-        let mut blocks = std::mem::take(&mut body.blocks);
-        let insts = blocks.values_mut().flat_map(|block| &mut block.insts);
-        let is_call = |op: &Op| matches!(op, Op::Call { callee, .. } if body.as_function(*callee) == Some(function));
-        insts.filter(|inst| is_call(&inst.op)).for_each(&mut visit);
-        body.blocks = blocks;
+impl Module {
+    /// Visits each direct call to `function`.
+    pub fn for_each_call_to(&mut self, function: FuncId, mut visit: impl FnMut(&mut Inst)) {
+        for body in self.functions.values_mut().flat_map(|function| &mut function.body) {
+            let mut blocks = std::mem::take(&mut body.blocks);
+            let callee = |inst: &Inst| match inst.op {
+                Op::Call { callee, .. } => body.as_function(callee),
+                _ => None,
+            };
+            let insts = blocks.values_mut().flat_map(|block| &mut block.insts);
+            insts.filter(|inst| callee(inst) == Some(function)).for_each(&mut visit);
+            body.blocks = blocks;
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use phidiff_oracle::{Coverage, Interpreter, RunValue, Site};
 /// A candidate may take this many times the steps of its base, and a few more.
 const STEP_ALLOWANCE: (u64, u64) = (2, 500);
 
-pub struct Survey<'a> {
+pub struct Analysis<'a> {
     pub case: &'a Case,
     pub target: Target,
     /// The first value that each variable took in the first call, if a constant can state it.
@@ -15,11 +15,11 @@ pub struct Survey<'a> {
     run: Option<(Coverage, u64)>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Analysis<'a> {
     pub fn new(case: &'a Case, target: Target) -> Self {
-        let mut survey = Self { case, target, values: SecondaryMap::new(), run: None };
-        survey.run = survey.record();
-        survey
+        let mut analysis = Self { case, target, values: SecondaryMap::new(), run: None };
+        analysis.run = analysis.record();
+        analysis
     }
 
     fn record(&mut self) -> Option<(Coverage, u64)> {
