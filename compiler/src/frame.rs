@@ -3,7 +3,7 @@
 
 use cranelift_entity::EntityRef;
 
-use crate::allocate::{Allocation, Survey};
+use crate::allocate::{Allocation, UsageTable};
 use crate::mir::{Function, Need, Register, RegisterSet, Var};
 use crate::{Fault, FaultSet};
 
@@ -24,7 +24,12 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(function: &Function, survey: &Survey, used: Allocation, faults: FaultSet) -> Self {
+    pub fn new(
+        function: &Function,
+        usages: &UsageTable,
+        used: Allocation,
+        faults: FaultSet,
+    ) -> Self {
         let needs = function.frame;
         let narrow =
             if faults.contains(Fault::CalleeSavedLost) { RegisterSet::new() } else { used.narrow };
@@ -42,7 +47,7 @@ impl Frame {
         };
         let outgoing = needs.outgoing_bytes.unwrap_or(0);
         let slot_bytes =
-            frame.place_slots(function, survey, outgoing).next_multiple_of(STACK_ALIGN);
+            frame.place_slots(function, usages, outgoing).next_multiple_of(STACK_ALIGN);
         frame.allocas = outgoing + slot_bytes;
         let locals = slot_bytes + needs.alloca_bytes;
         if locals > 0 || needs.outgoing_bytes.is_some() || has_frame_pointer {
@@ -59,7 +64,7 @@ impl Frame {
 
     /// Gives slots from `start` upwards, and returns how many bytes they take. The values that stay
     /// within one block share their area with those of all other blocks.
-    fn place_slots(&mut self, function: &Function, survey: &Survey, start: u32) -> u32 {
+    fn place_slots(&mut self, function: &Function, usages: &UsageTable, start: u32) -> u32 {
         let mut take = |var: Var, end: &mut u32| {
             let size = function.vars[var].class.slot_size();
             let offset = end.next_multiple_of(size);
@@ -70,7 +75,7 @@ impl Frame {
         let mut lasting = Vec::with_capacity(function.vars.len() / 2);
         for (var, data) in &function.vars {
             if data.register.is_none() && matches!(data.need, Need::Value | Need::Slot) {
-                match survey.only_block(var) {
+                match usages.only_block(var) {
                     Some(block) => take(var, &mut block_ends[block.index()]),
                     None => lasting.push(var),
                 }

@@ -2,8 +2,8 @@
 
 use phidiff_ir::{Body, Function, Module, Symbol};
 
-use crate::allocate::{Intervals, Liveness, Survey, allocate_registers};
-use crate::edges::{ParallelMove, Step, split_edges};
+use crate::allocate::{Intervals, Liveness, UsageTable, allocate_registers};
+use crate::edges::{Move, ParallelMove, split_edges};
 use crate::emit::{Translator, emit_function, global_section};
 use crate::frame::Frame;
 use crate::pool::Pool;
@@ -21,8 +21,8 @@ pub trait Observer {
     fn begin(&mut self, _: &Function) {}
     fn high_level(&mut self, _after: Pass, _: &hir::Function, _: &Symbols) {}
     fn machine(&mut self, _after: Pass, _: &mir::Function, _: &Symbols) {}
-    fn allocated(&mut self, _: &mir::Function, _: &Survey, _: &Liveness, _: &Intervals) {}
-    fn parallel_move(&mut self, _: &ParallelMove, _: &[Step]) {}
+    fn allocated(&mut self, _: &mir::Function, _: &UsageTable, _: &Liveness, _: &Intervals) {}
+    fn parallel_move(&mut self, _: &ParallelMove, _: &[Move]) {}
     fn framed(&mut self, _: Translator) {}
     /// `offsets` has each block's place in the text section.
     fn emitted(&mut self, _: &Function, _: &hir::Function, _: &mir::Function, _offsets: &[u32]) {}
@@ -92,17 +92,17 @@ impl<O: Observer> Pipeline<'_, O> {
 
         let function = &mut select::select_instructions(high, uses, &mut self.pool, options);
         self.observer.machine(Pass::InstructionSelection, function, &self.symbols);
-        let survey = Survey::new(function);
-        let liveness = Liveness::new(function, &survey, options);
+        let usages = UsageTable::new(function);
+        let liveness = Liveness::new(function, &usages, options);
         let intervals = Intervals::new(function, &liveness, options);
         self.observer.machine(Pass::Liveness, function, &self.symbols);
-        let mut used = allocate_registers(function, &survey, &intervals, options);
+        let mut used = allocate_registers(function, &usages, &intervals, options);
         self.observer.machine(Pass::RegisterAllocation, function, &self.symbols);
-        self.observer.allocated(function, &survey, &liveness, &intervals);
-        let watch = |parallel: &_, steps: &_| self.observer.parallel_move(parallel, steps);
-        used.wide |= split_edges(function, &liveness, faults, watch);
+        self.observer.allocated(function, &usages, &liveness, &intervals);
+        let observe = |parallel: &_, steps: &_| self.observer.parallel_move(parallel, steps);
+        used.wide |= split_edges(function, &liveness, faults, observe);
         self.observer.machine(Pass::EdgeSplitting, function, &self.symbols);
-        let frame = &Frame::new(function, &survey, used, faults);
+        let frame = &Frame::new(function, &usages, used, faults);
         self.observer.machine(Pass::Frame, function, &self.symbols);
         self.observer.framed(Translator { function, frame });
         self.machine(Pass::Contraction, function, layout::contract_empty_blocks);

@@ -3,8 +3,8 @@
 //! Code is written forwards, a block at a time. The *scope* lists the values that dominate the
 //! current point, oldest first, so every operand taken from it is legal by construction.
 //!
-//! [`Builder::emit`] refuses an instruction that needs a feature which the case lacks. A step that
-//! meets a refusal just ends, and the operands that it had made are observed like any others.
+//! [`Builder::emit`] refuses an instruction that needs a feature which the case lacks. A snippet
+//! that meets a refusal just ends, and the operands that it had made are observed like any others.
 
 use phidiff_ir::{
     BinaryOp, Block, BlockId, Body, CastOp, Constant, Flags, Inst, IntPredicate, Intrinsic, Module,
@@ -14,7 +14,7 @@ use phidiff_ir::{
 use crate::choices::Choices;
 use crate::facts::{self, FactTable, Facts};
 use crate::flow::Graph;
-use crate::functions::{Callee, Outcome};
+use crate::functions::{Callee, ReturnType};
 use crate::objects::Objects;
 use crate::theme::Theme;
 
@@ -45,12 +45,12 @@ pub struct Draft {
     pub scope: Vec<Value>,
     pub graph: Graph,
     pub stack_objects: Vec<Value>,
-    pub outcome: Outcome,
+    pub return_type: ReturnType,
 }
 
 impl Draft {
     /// An empty function, of which each call may run `repeats` times.
-    pub fn new(repeats: usize, outcome: Outcome) -> Self {
+    pub fn new(repeats: usize, return_type: ReturnType) -> Self {
         let mut body = Body::default();
         let block = body.blocks.push(Block::default());
         let graph = Graph::new(block, repeats);
@@ -61,7 +61,7 @@ impl Draft {
             scope: Vec::new(),
             graph,
             stack_objects: Vec::new(),
-            outcome,
+            return_type,
         }
     }
 
@@ -93,7 +93,7 @@ impl Builder<'_> {
 
     /// Records that `value` is known, for a reason that its instruction alone does not show.
     pub fn trust(&mut self, value: Value) -> Value {
-        self.facts_mut(value).is_doubtful = false;
+        self.facts_mut(value).may_be_poison = false;
         value
     }
 

@@ -1,7 +1,25 @@
 //! What the generator knows about a value without running the program.
 //!
-//! These facts keep runs defined: an unknown value stays away from branches, addresses and
-//! divisors, and an address is used only as far as it has room.
+//! This is a forward analysis that runs as the code is written. Each value has one [`Facts`], which
+//! [`derive`] computes from the instruction and the facts of its operands. Nothing is iterated to a
+//! fixed point: the code that writes a phi, a load or a call states the facts of its result, and
+//! then gives it only inputs that meet them.
+//!
+//! Three facts keep every run defined, so each must hold on every input. One that claims too much
+//! makes a case inconclusive; one that claims too little only makes programs tamer.
+//!
+//! - `may_be_poison`: the interpreter may not know some lane, because it is poison, `undef`, or
+//!   left open by LLVM. It spreads from operands to results. Such a value is never a branch's
+//!   condition, an address or a divisor. `add nsw %x, 1` always has it; `add %x, 1` if `%x` does.
+//! - `most`: an unsigned upper bound. After `%i = and %x, 7`, `%i` is a safe shift amount for an
+//!   `i8` and a safe index into eight elements. A value that may be poison has no bound.
+//! - `place`: what an address points at, how it is aligned, and how many bytes follow it.
+//!
+//! The others only steer choices, and a mistake in them costs no more than a duller case: `variety`
+//! picks conditions that go both ways, and `is_used` and `is_held` pick operands.
+//!
+//! Where a snippet knows more than its instructions show, as of a `getelementptr inbounds` whose
+//! index it has masked, it says so with `Builder::trust`.
 
 use phidiff_ir::{
     BinaryOp, Body, CastOp, Constant, Flags, Lane, Op, SecondaryMap, Type, TypeShape, Value,
@@ -24,7 +42,7 @@ pub enum Variety {
 pub struct Facts {
     pub ty: Type,
     /// Some lane may be undefined or poison.
-    pub is_doubtful: bool,
+    pub may_be_poison: bool,
     pub is_used: bool,
     /// Kept back as an operand, so that it stays live.
     pub is_held: bool,
@@ -43,8 +61,8 @@ impl Default for Facts {
 
 impl Facts {
     pub fn of(ty: Type, variety: Variety) -> Self {
-        let (is_doubtful, is_used, is_held) = (false, false, false);
-        Self { ty, is_doubtful, is_used, is_held, variety, most: None, place: None }
+        let (may_be_poison, is_used, is_held) = (false, false, false);
+        Self { ty, may_be_poison, is_used, is_held, variety, most: None, place: None }
     }
 
     pub fn of_constant(constant: &Constant) -> Self {
@@ -52,9 +70,9 @@ impl Facts {
             Lane::Bits(bits) => Some(most.max(u32::try_from(*bits).ok()?)),
             _ => None,
         });
-        let is_doubtful =
+        let may_be_poison =
             constant.lanes.iter().any(|lane| matches!(lane, Lane::Undef | Lane::Poison));
-        Self { most, is_doubtful, ..Self::of(constant.ty, Variety::Fixed) }
+        Self { most, may_be_poison, ..Self::of(constant.ty, Variety::Fixed) }
     }
 
     /// Whether this is a number or a vector of them, and so fit for any operation on its type.
@@ -64,7 +82,7 @@ impl Facts {
 
     /// Whether this is an integer scalar, wider than `i1`, that is sure to be known.
     pub fn is_known_int(&self) -> bool {
-        self.is_number() && !self.is_doubtful && is_wide_int(self.ty) && self.ty.is_scalar()
+        self.is_number() && !self.may_be_poison && is_wide_int(self.ty) && self.ty.is_scalar()
     }
 
     fn is_below(&self, limit: u32) -> bool {
@@ -83,14 +101,14 @@ pub type FactTable = SecondaryMap<Value, Facts>;
 pub fn derive(facts: &FactTable, body: &Body, op: &Op, ty: Type, flags: Flags) -> Facts {
     let mut result = Facts::of(ty, Variety::Fixed);
     op.for_each_operand(|operand| {
-        result.is_doubtful |= facts[operand].is_doubtful;
+        result.may_be_poison |= facts[operand].may_be_poison;
         result.variety = result.variety.max(facts[operand].variety);
     });
-    result.is_doubtful |= flags.intersects(Flags::POISONING) || may_be_unknown(facts, op, ty);
+    result.may_be_poison |= flags.intersects(Flags::POISONING) || may_be_unknown(facts, op, ty);
     if !keeps_variety(op) {
         result.variety = result.variety.min(Variety::Partial);
     }
-    result.most = upper_bound(facts, body, op).filter(|_| !result.is_doubtful);
+    result.most = upper_bound(facts, body, op).filter(|_| !result.may_be_poison);
     result
 }
 

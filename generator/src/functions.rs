@@ -35,7 +35,7 @@ pub struct Callee {
 
 /// What a function returns. Its first `ret` decides, from the values at hand.
 #[derive(Clone, Copy)]
-pub enum Outcome {
+pub enum ReturnType {
     /// `fits` tells the types that it may return.
     Undecided {
         fits: fn(&Builder, Type) -> bool,
@@ -59,23 +59,26 @@ impl Builder<'_> {
         let mut params: Vec<_> = types.into_iter().map(|ty| Facts::of(ty, Variety::Full)).collect();
         if self.theme.has(Feature::Undef) && self.choices.chance(ODDS.undefined) {
             let ty = self.palette_type(Type::is_vector).filter(|ty| self.can_expose(*ty));
-            let param =
-                Facts { is_doubtful: true, ..Facts::of(ty.unwrap_or(Type::I32), Variety::Partial) };
+            let param = Facts {
+                may_be_poison: true,
+                ..Facts::of(ty.unwrap_or(Type::I32), Variety::Partial)
+            };
             params.insert(self.choices.below(params.len()), param);
         }
         if self.theme.is_kernel() || self.choices.below(4) == 3 {
             let pointer = Facts::of(self.theme.pointer(), Variety::Partial);
             params.push(Facts { place: Some(POINTEE.global()), ..pointer });
         }
-        let (convention, outcome) = match self.theme.is_kernel() {
-            true => (Convention::Kernel, Outcome::Decided(None)),
-            false => {
-                (Convention::C, Outcome::Undecided { fits: |builder, ty| builder.can_expose(ty) })
-            }
+        let (convention, return_type) = match self.theme.is_kernel() {
+            true => (Convention::Kernel, ReturnType::Decided(None)),
+            false => (
+                Convention::C,
+                ReturnType::Undecided { fits: |builder, ty| builder.can_expose(ty) },
+            ),
         };
         let (name, size) = ("f".to_owned(), self.theme.size);
         self.write_function(
-            Head { name, linkage: Linkage::External, convention, params, outcome },
+            Head { name, linkage: Linkage::External, convention, params, return_type },
             size,
         )
     }
@@ -87,7 +90,7 @@ impl Builder<'_> {
             linkage: self.choices.pick(&[Linkage::Internal, Linkage::External]),
             convention: if is_fast { Convention::Fast } else { Convention::C },
             params,
-            outcome: Outcome::Undecided { fits: |builder, ty| builder.can_pass(ty) },
+            return_type: ReturnType::Undecided { fits: |builder, ty| builder.can_pass(ty) },
         };
         self.program.size += 1;
         self.write_function(head, size)
@@ -95,7 +98,7 @@ impl Builder<'_> {
 
     fn write_function(&mut self, head: Head, size: usize) -> Callee {
         let repeats = self.draft.graph.repeats;
-        let caller = std::mem::replace(&mut self.draft, Draft::new(repeats, head.outcome));
+        let caller = std::mem::replace(&mut self.draft, Draft::new(repeats, head.return_type));
         self.draft.body.params =
             head.params.iter().map(|param| self.draft.define(*param)).collect();
         if head.convention == Convention::Kernel
@@ -130,16 +133,16 @@ impl Builder<'_> {
     /// Ends the current block with a `ret`, and tells what the function returns.
     pub fn leave_function(&mut self) -> Option<Facts> {
         self.read_back_stack();
-        let mut result = match self.draft.outcome {
-            Outcome::Decided(result) => result,
-            Outcome::Undecided { fits } => self.choose_result(fits),
+        let mut result = match self.draft.return_type {
+            ReturnType::Decided(result) => result,
+            ReturnType::Undecided { fits } => self.choose_result(fits),
         };
         let value = result.as_mut().map(|result| {
             let value = self.last_call(result.ty).unwrap_or_else(|| self.summarise(result.ty));
-            result.is_doubtful |= self.facts(value).is_doubtful;
+            result.may_be_poison |= self.facts(value).may_be_poison;
             value
         });
-        self.draft.outcome = Outcome::Decided(result);
+        self.draft.return_type = ReturnType::Decided(result);
         self.terminate(Terminator::Return(value));
         result
     }
@@ -167,9 +170,9 @@ impl Builder<'_> {
         let mut summary = first.unwrap_or_else(|| self.known(ty));
         if self.theme.features.is_disjoint(Feature::Stores | Feature::OutsideCalls) {
             for value in unused.into_iter().filter(|value| Some(*value) != first) {
-                if !self.facts(value).is_doubtful {
+                if !self.facts(value).may_be_poison {
                     let converted =
-                        self.convert(value, ty).filter(|value| !self.facts(*value).is_doubtful);
+                        self.convert(value, ty).filter(|value| !self.facts(*value).may_be_poison);
                     summary =
                         converted.and_then(|value| self.merge(summary, value)).unwrap_or(summary);
                 }
@@ -197,7 +200,7 @@ impl Builder<'_> {
         if is_narrow && self.theme.has(Feature::Extensions) && self.choices.flip() {
             param.extension = Some(self.choices.pick(&[Extension::Sign, Extension::Zero]));
         }
-        if !facts.is_doubtful
+        if !facts.may_be_poison
             && self.theme.has(Feature::Promises)
             && self.choices.chance(ODDS.attribute)
         {
@@ -230,5 +233,5 @@ struct Head {
     linkage: Linkage,
     convention: Convention,
     params: Vec<Facts>,
-    outcome: Outcome,
+    return_type: ReturnType,
 }

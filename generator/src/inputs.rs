@@ -133,7 +133,7 @@ impl Inputs<'_> {
             })
         });
         let mut argument = Constant { ty, lanes: lanes.collect() };
-        if param.is_doubtful && self.theme.has(Feature::Undef) && choices.flip() {
+        if param.may_be_poison && self.theme.has(Feature::Undef) && choices.flip() {
             choices.blur(&mut argument, Lane::Undef);
         }
         argument

@@ -33,7 +33,7 @@ pub use statistics::Statistics;
 
 use crate::builder::{Builder, Draft, Program};
 use crate::choices::Choices;
-use crate::functions::Outcome;
+use crate::functions::ReturnType;
 use crate::inputs::Inputs;
 use crate::objects::Contents;
 use crate::theme::Theme;
@@ -73,7 +73,7 @@ fn generate_with_runs(bytes: &mut Unstructured, settings: &Settings) -> (Case, R
     let mut choices = Choices(std::mem::replace(bytes, Unstructured::new(&[])));
     let noise = choices.bits(32) as u64;
     let theme = Theme::choose(&mut choices, settings);
-    let draft = Draft::new(1, Outcome::Decided(None));
+    let draft = Draft::new(1, ReturnType::Decided(None));
     let mut builder = Builder { choices, theme, program: Program::default(), draft };
     builder.program.module.llvm = settings.llvm;
     builder.invite_rival();

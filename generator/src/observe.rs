@@ -25,7 +25,7 @@ enum Sight {
 type Definition = (BlockId, Option<usize>);
 
 #[derive(Default)]
-struct Survey {
+struct Visibility {
     definitions: SecondaryMap<Value, Option<Definition>>,
     sight: SecondaryMap<Value, Sight>,
     pending: Vec<(Value, Sight)>,
@@ -51,12 +51,12 @@ impl Builder<'_> {
 
     /// Observes the values of the finished function that nothing else does.
     pub fn observe_the_rest(&mut self) {
-        let mut survey = self.survey();
+        let mut visibility = self.visibility();
         let mut due: SecondaryMap<BlockId, Vec<Value>> = SecondaryMap::new();
         for value in self.draft.body.values.keys().rev() {
-            let Some((block, position)) = survey.definitions[value] else { continue };
+            let Some((block, position)) = visibility.definitions[value] else { continue };
             let facts = self.draft.facts[value];
-            let is_due = match survey.sight[value] {
+            let is_due = match visibility.sight[value] {
                 _ if facts.is_held || !facts.is_number() => false,
                 Sight::Unseen => !self.choices.chance(ODDS.dead_value),
                 Sight::Dim => facts.most.is_none() && self.choices.chance(ODDS.exposed_value),
@@ -64,8 +64,8 @@ impl Builder<'_> {
             };
             if is_due && let Some(block) = self.vantage(block, position) {
                 due[block].push(value);
-                survey.pending.push((value, Sight::Clear));
-                self.spread(&mut survey);
+                visibility.pending.push((value, Sight::Clear));
+                self.spread(&mut visibility);
             }
         }
         for (block, values) in due.iter_mut().filter(|(_, values)| !values.is_empty()) {
@@ -79,40 +79,42 @@ impl Builder<'_> {
     }
 
     /// Finds the definitions, and what effects and terminators already show.
-    fn survey(&self) -> Survey {
-        let mut survey = Survey::default();
+    fn visibility(&self) -> Visibility {
+        let mut visibility = Visibility::default();
         for (id, block) in self.draft.body.blocks.iter() {
-            block.phis.iter().for_each(|phi| survey.definitions[phi.result] = Some((id, None)));
+            block.phis.iter().for_each(|phi| visibility.definitions[phi.result] = Some((id, None)));
             for (position, inst) in block.insts.iter().enumerate() {
-                inst.result
-                    .iter()
-                    .for_each(|result| survey.definitions[*result] = Some((id, Some(position))));
+                inst.result.iter().for_each(|result| {
+                    visibility.definitions[*result] = Some((id, Some(position)))
+                });
                 if inst.has_effect() {
-                    inst.op
-                        .for_each_operand(|operand| survey.pending.push((operand, Sight::Clear)));
+                    inst.op.for_each_operand(|operand| {
+                        visibility.pending.push((operand, Sight::Clear))
+                    });
                 }
             }
-            survey
+            visibility
                 .pending
                 .extend(block.terminator.operand().map(|operand| (operand, Sight::Clear)));
         }
-        self.spread(&mut survey);
-        survey
+        self.spread(&mut visibility);
+        visibility
     }
 
     /// Passes what is pending on from each value to its operands.
-    fn spread(&self, survey: &mut Survey) {
-        while let Some((value, sight)) = survey.pending.pop() {
-            let Some((block, position)) = survey.definitions[value] else { continue };
-            if survey.sight[value] >= sight {
+    fn spread(&self, visibility: &mut Visibility) {
+        while let Some((value, sight)) = visibility.pending.pop() {
+            let Some((block, position)) = visibility.definitions[value] else { continue };
+            if visibility.sight[value] >= sight {
                 continue;
             }
-            survey.sight[value] = sight;
+            visibility.sight[value] = sight;
             let block = &self.draft.body.blocks[block];
-            let is_doubtful = self.facts(value).is_doubtful;
+            let may_be_poison = self.facts(value).may_be_poison;
             let mut pass_on = |operand, is_transparent: bool| {
-                let is_clear = is_transparent && (!is_doubtful || self.facts(operand).is_doubtful);
-                survey.pending.push((operand, if is_clear { sight } else { Sight::Dim }));
+                let is_clear =
+                    is_transparent && (!may_be_poison || self.facts(operand).may_be_poison);
+                visibility.pending.push((operand, if is_clear { sight } else { Sight::Dim }));
             };
             if let Some(Inst { op, .. }) = position.map(|position| &block.insts[position]) {
                 op.for_each_operand(|operand| pass_on(operand, is_transparent(op)));
@@ -163,7 +165,7 @@ impl Builder<'_> {
 
     fn merge_with_one_of(&mut self, value: Value, others: &mut Vec<Value>) -> Option<Value> {
         let ty = self.ty(value);
-        let fits = |value: &Value| self.ty(*value) == ty && !self.facts(*value).is_doubtful;
+        let fits = |value: &Value| self.ty(*value) == ty && !self.facts(*value).may_be_poison;
         (ty.is_int() && width(ty) > 1 && fits(&value)).then_some(())?;
         let other = others.remove(others.iter().rposition(fits)?);
         self.merge(value, other)

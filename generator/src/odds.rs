@@ -1,11 +1,11 @@
 //! The ranges and probabilities that shape a case as a whole.
 //!
-//! A step's choice among its own variants stands where it is made.
+//! A snippet's choice among its own variants stands where it is made.
 
 use std::ops::RangeInclusive;
 
 use crate::choices::Percent;
-use crate::code::Step;
+use crate::code::Snippet;
 use crate::flow::{Condition, Region};
 use crate::numbers::{FloatClass, IntClass};
 use crate::theme::TypeKind;
@@ -28,7 +28,7 @@ pub struct Odds {
     pub kernel_densities: &'static [Percent],
     /// The features that hold a program together are on more often, as little runs without them.
     pub backbone_feature: Percent,
-    /// Each case scales the weight of each step and region by one of these, so that some cases
+    /// Each case scales the weight of each snippet and region by one of these, so that some cases
     /// are crowded with what is otherwise rare.
     pub emphases: &'static [u32],
     /// Types that a case favours. With few of them, values meet without a cast between.
@@ -49,20 +49,20 @@ pub struct Odds {
     pub related_constant: Percent,
     /// Most vector rules need all lanes alike.
     pub splat: Percent,
-    /// An undefined constant, lane or argument, where the value may be doubtful at all. What
+    /// An undefined constant, lane or argument, where the value may be poison at all. What
     /// depends on it is not compared.
     pub undefined: Percent,
 
     /// Straight-line work. Arithmetic leads, as it connects everything else.
-    pub steps: Weights<Step>,
+    pub snippets: Weights<Snippet>,
     /// How much more a tiny function leans on idioms.
     pub tiny_idiom_emphasis: u32,
     /// A constant operand, in any position.
     pub constant_operand: Percent,
     /// A cast, intrinsic or whole operation on constants alone, which optimisers fold away.
     pub constant_source: Percent,
-    /// A step that first picks its type from the palette. Otherwise the integers that control flow
-    /// leaves behind would crowd out floats and vectors.
+    /// A snippet that first picks its type from the palette. Otherwise the integers that control
+    /// flow leaves behind would crowd out floats and vectors.
     pub palette_source: Percent,
     /// An operand loaded just before its only use, which is what load folding needs.
     pub loaded_operand: Percent,
@@ -75,7 +75,7 @@ pub struct Odds {
     /// One value as both operands: registers then coincide, but results tend to be constant.
     pub same_operand: Percent,
     /// Building on a value that may be unknown risks losing all that is mixed with it.
-    pub doubtful_operand: Percent,
+    pub maybe_poison_operand: Percent,
     /// Flags such as `nsw` make poison on many inputs.
     pub poison_flag: Percent,
     /// A shift amount left unmasked, which is poison when out of range.
@@ -128,7 +128,7 @@ pub struct Odds {
     /// Each of `noundef`, `fastcc`, `optsize` and the like.
     pub attribute: Percent,
 
-    /// A region of control flow in place of a step. From nearly straight to nearly all branches.
+    /// A region of control flow in place of a snippet. From nearly straight to nearly all branches.
     pub branchiness: &'static [Percent],
     /// Lane masks exist only where there is control flow.
     pub kernel_branchiness: &'static [Percent],
@@ -260,32 +260,32 @@ pub const ODDS: Odds = Odds {
     splat: 55,
     undefined: 12,
 
-    steps: &[
-        (Step::Arithmetic, 40),
-        (Step::Shift, 12),
-        (Step::Divide, 7),
-        (Step::Float, 22),
-        (Step::Convert, 18),
-        (Step::Compare, 10),
-        (Step::Select, 10),
-        (Step::Freeze, 2),
-        (Step::Lanes, 10),
-        (Step::Shuffle, 10),
-        (Step::IntIntrinsic, 14),
-        (Step::FloatIntrinsic, 5),
-        (Step::Overflow, 7),
-        (Step::Idiom, 16),
-        (Step::Load, 8),
-        (Step::TypedGlobal, 2),
-        (Step::Store, 8),
-        (Step::Update, 4),
-        (Step::RoundTrip, 2),
-        (Step::Neighbours, 2),
-        (Step::Block, 3),
-        (Step::Stack, 3),
-        (Step::Atomic, 8),
-        (Step::Call, 7),
-        (Step::Assume, 1),
+    snippets: &[
+        (Snippet::Arithmetic, 40),
+        (Snippet::Shift, 12),
+        (Snippet::Divide, 7),
+        (Snippet::Float, 22),
+        (Snippet::Convert, 18),
+        (Snippet::Compare, 10),
+        (Snippet::Select, 10),
+        (Snippet::Freeze, 2),
+        (Snippet::Lanes, 10),
+        (Snippet::Shuffle, 10),
+        (Snippet::IntIntrinsic, 14),
+        (Snippet::FloatIntrinsic, 5),
+        (Snippet::Overflow, 7),
+        (Snippet::Idiom, 16),
+        (Snippet::Load, 8),
+        (Snippet::TypedGlobal, 2),
+        (Snippet::Store, 8),
+        (Snippet::Update, 4),
+        (Snippet::RoundTrip, 2),
+        (Snippet::Neighbours, 2),
+        (Snippet::Block, 3),
+        (Snippet::Stack, 3),
+        (Snippet::Atomic, 8),
+        (Snippet::Call, 7),
+        (Snippet::Assume, 1),
     ],
     tiny_idiom_emphasis: 6,
     constant_operand: 24,
@@ -296,7 +296,7 @@ pub const ODDS: Odds = Odds {
     recent_operand: 50,
     recent_values: 8,
     same_operand: 3,
-    doubtful_operand: 25,
+    maybe_poison_operand: 25,
     poison_flag: 10,
     unguarded: 6,
     near_miss: 7,

@@ -48,16 +48,16 @@ impl Builder<'_> {
 
     /// Whether the next operand must be known. Nothing needs to be where nothing runs.
     pub fn insists_on_known(&mut self) -> bool {
-        self.theme.target.runs() && !self.choices.chance(ODDS.doubtful_operand)
+        self.theme.target.runs() && !self.choices.chance(ODDS.maybe_poison_operand)
     }
 
     fn find_number(&mut self, is_known: bool, fits: impl Fn(Type) -> bool) -> Option<Value> {
         self.find(|_, facts| {
-            fits(facts.ty) && facts.is_number() && !(is_known && facts.is_doubtful)
+            fits(facts.ty) && facts.is_number() && !(is_known && facts.may_be_poison)
         })
     }
 
-    /// The value that a step starts from, of any type that `fits`. It is seldom a constant.
+    /// The value that a snippet starts from, of any type that `fits`. It is seldom a constant.
     pub fn source(&mut self, fits: impl Fn(Type) -> bool) -> Option<Value> {
         let is_known = self.insists_on_known();
         self.source_if(is_known, fits)
@@ -148,7 +148,7 @@ impl Builder<'_> {
         let is_shaped = |other: Type| other != ty && other.lanes() == ty.lanes();
         let from =
             (self.find_number(true, is_shaped)).or_else(|| self.find_number(true, |_| true))?;
-        self.convert(from, ty).filter(|made| !(is_known && self.facts(*made).is_doubtful))
+        self.convert(from, ty).filter(|made| !(is_known && self.facts(*made).may_be_poison))
     }
 
     /// Whether the next choice of path is to be the same in all lanes of a kernel.
@@ -157,20 +157,20 @@ impl Builder<'_> {
     }
 
     /// A known integer scalar wider than `i1`, and if possible one that follows the inputs closely.
-    pub fn lively_int(&mut self) -> Value {
-        let is_lively = |facts: &Facts, least| {
+    pub fn varying_int(&mut self) -> Value {
+        let varies = |facts: &Facts, least| {
             facts.is_known_int() && width(facts.ty) >= 8 && facts.variety >= least
         };
         if self.wants_uniform() {
             let params = self.draft.body.params.iter().copied();
             let params: Vec<_> =
-                params.filter(|it| is_lively(self.facts(*it), Variety::Full)).collect();
+                params.filter(|it| varies(self.facts(*it), Variety::Full)).collect();
             if !params.is_empty() {
                 return self.choices.pick(&params);
             }
         }
-        (self.find(|_, facts| is_lively(facts, Variety::Full)))
-            .or_else(|| self.find(|_, facts| is_lively(facts, Variety::Partial)))
+        (self.find(|_, facts| varies(facts, Variety::Full)))
+            .or_else(|| self.find(|_, facts| varies(facts, Variety::Partial)))
             .unwrap_or_else(|| self.constant(Type::I32))
     }
 
@@ -187,7 +187,7 @@ impl Builder<'_> {
         {
             return index;
         }
-        let value = self.lively_int();
+        let value = self.varying_int();
         self.confine(value, most)
     }
 

@@ -4,7 +4,7 @@ use phidiff_ir::{Feature, FeatureSet, MAX_VECTOR_BITS, Scalar, Target, Type};
 
 use crate::Settings;
 use crate::choices::{Choices, Percent};
-use crate::code::Step;
+use crate::code::Snippet;
 use crate::flow::Region;
 use crate::numbers::width;
 use crate::odds::ODDS;
@@ -28,7 +28,7 @@ pub struct Theme {
     pub branchiness: Percent,
     /// Only a kernel has any.
     pub uniformity: Option<Percent>,
-    pub steps: Vec<(Step, u32)>,
+    pub snippets: Vec<(Snippet, u32)>,
     pub regions: Vec<(Region, u32)>,
 }
 
@@ -46,7 +46,7 @@ impl Theme {
             palette: Vec::new(),
             branchiness: choices.pick(branchiness),
             uniformity: None,
-            steps: Vec::new(),
+            snippets: Vec::new(),
             regions: Vec::new(),
         };
         let count = if theme.is_tiny() { ODDS.tiny_palette_size } else { ODDS.palette_size };
@@ -64,17 +64,17 @@ impl Theme {
     }
 
     fn weigh(&mut self, choices: &mut Choices) {
-        for &(step, weight) in ODDS.steps {
-            let emphasis = match (step, choices.pick(ODDS.emphases)) {
-                (Step::Idiom, emphasis) if self.is_tiny() => emphasis * ODDS.tiny_idiom_emphasis,
-                (Step::Atomic, emphasis) if self.has(Feature::Rival) => {
+        for &(snippet, weight) in ODDS.snippets {
+            let emphasis = match (snippet, choices.pick(ODDS.emphases)) {
+                (Snippet::Idiom, emphasis) if self.is_tiny() => emphasis * ODDS.tiny_idiom_emphasis,
+                (Snippet::Atomic, emphasis) if self.has(Feature::Rival) => {
                     emphasis.max(ODDS.rival_emphasis)
                 }
-                (Step::Arithmetic, emphasis) => emphasis.max(1),
+                (Snippet::Arithmetic, emphasis) => emphasis.max(1),
                 (_, emphasis) => emphasis,
             };
-            if step.suits(self) {
-                self.steps.push((step, weight * emphasis));
+            if snippet.suits(self) {
+                self.snippets.push((snippet, weight * emphasis));
             }
         }
         for &(region, weight) in ODDS.regions {

@@ -9,7 +9,7 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use super::intervals::Segment;
-use super::{Intervals, Survey};
+use super::{Intervals, UsageTable};
 use crate::mir::{Class, Function, Need, Register, RegisterSet, Var};
 use crate::{Fault, Options, Pass};
 
@@ -42,7 +42,7 @@ struct Current {
 
 struct Scan<'a> {
     function: &'a mut Function,
-    survey: &'a Survey,
+    usages: &'a UsageTable,
     intervals: &'a Intervals,
     options: &'a Options,
     allocatable: RegisterSet,
@@ -54,12 +54,12 @@ struct Scan<'a> {
 /// Sets the register of each variable that gets one.
 pub fn allocate_registers(
     function: &mut Function,
-    survey: &Survey,
+    usages: &UsageTable,
     intervals: &Intervals,
     options: &Options,
 ) -> Allocation {
     let (allocatable, (holders, taken_until)) = (function.allocatable(), Default::default());
-    let mut scan = Scan { function, survey, intervals, options, allocatable, holders, taken_until };
+    let mut scan = Scan { function, usages, intervals, options, allocatable, holders, taken_until };
     allocatable
         .complement()
         .iter()
@@ -110,7 +110,7 @@ impl Scan<'_> {
         if !self.options.runs(Pass::Preferences) {
             return None;
         }
-        let usage = self.survey[current.var];
+        let usage = self.usages[current.var];
         if let Some(source) = usage.source.expand() {
             // A temporary that only stands in for a value can share the value's register.
             let need = |var| self.function.vars[var].need;
@@ -122,7 +122,7 @@ impl Scan<'_> {
             }
         }
         let destination = usage.destination.expand()?;
-        let next = self.survey[destination].destination.expand();
+        let next = self.usages[destination].destination.expand();
         (self.register_of(destination, current, None))
             .or_else(|| self.register_of(next?, current, None))
             .or_else(|| {
@@ -202,7 +202,7 @@ impl Scan<'_> {
         if matches!(self.function.vars[var].need, Need::Fixed | Need::Temporary) {
             return f32::INFINITY;
         }
-        self.survey[var].weight / (self.intervals.length(var) + LENGTH_BIAS) as f32
+        self.usages[var].weight / (self.intervals.length(var) + LENGTH_BIAS) as f32
     }
 
     /// Moves the register's holders on to `position`, and drops those that have ended.

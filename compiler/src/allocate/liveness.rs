@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use cranelift_entity::EntityRef;
 use phidiff_ir::Cfg;
 
-use super::Survey;
+use super::UsageTable;
 use crate::mir::{BlockId, Function, Need, Var};
 use crate::{Fault, Options, Pass};
 
@@ -55,13 +55,13 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    pub fn new(function: &Function, survey: &Survey, options: &Options) -> Self {
+    pub fn new(function: &Function, usages: &UsageTable, options: &Options) -> Self {
         let values_compete = options.runs(Pass::ValueRegisters);
         let mut tracked = Vec::new();
         let candidates = function.vars.iter().map(|(var, data)| match data.need {
             Need::Fixed | Need::Temporary => true,
             Need::Slot => false,
-            _ if values_compete && survey[var].crosses_blocks => {
+            _ if values_compete && usages[var].crosses_blocks => {
                 tracked.push(var);
                 false
             }
@@ -69,21 +69,21 @@ impl Liveness {
         });
         let mut candidates: Vec<bool> = candidates.collect();
         if tracked.len() > MAX_TRACKED {
-            tracked.sort_by(|a, b| survey[*b].weight.total_cmp(&survey[*a].weight));
+            tracked.sort_by(|a, b| usages[*b].weight.total_cmp(&usages[*a].weight));
             tracked.truncate(MAX_TRACKED);
         }
         tracked.iter().for_each(|var| candidates[var.index()] = true);
         let blocks = vec![BlockSets::default(); function.blocks.len()];
         let mut liveness = Self { tracked, blocks, candidates };
         if !liveness.tracked.is_empty() {
-            liveness.seed(function, survey);
+            liveness.seed(function, usages);
             liveness.propagate(function, options.faults.contains(Fault::LiveLoopOnePass));
         }
         liveness
     }
 
     /// Fills in what each block shows by itself.
-    fn seed(&mut self, function: &Function, survey: &Survey) {
+    fn seed(&mut self, function: &Function, usages: &UsageTable) {
         let mut numbers = vec![None; function.vars.len()];
         for (number, var) in self.tracked.iter().enumerate() {
             numbers[var.index()] = Some(number as u8);
@@ -93,8 +93,8 @@ impl Liveness {
                 set(&mut self.blocks[block.index()]).insert(number);
             }
         };
-        survey.exposed.iter().for_each(|read| add(*read, |sets| &mut sets.live_in));
-        survey.written.iter().for_each(|write| add(*write, |sets| &mut sets.written));
+        usages.exposed.iter().for_each(|read| add(*read, |sets| &mut sets.live_in));
+        usages.written.iter().for_each(|write| add(*write, |sets| &mut sets.written));
         let inputs = function.phi_inputs.iter().filter_map(|i| Some((i.from, i.value.var()?)));
         inputs.for_each(|input| add(input, |sets| &mut sets.live_out));
     }

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::{Violation, ViolationSet, really_written};
 use crate::FaultSet;
-use crate::allocate::{Allocation, Intervals, Liveness, Survey};
+use crate::allocate::{Allocation, Intervals, Liveness, UsageTable};
 use crate::emit::Translator;
 use crate::frame::Frame;
 use crate::mir::{Class, Function, Inst, Need, Op, Operand, Register, RegisterSet, Var};
@@ -35,20 +35,20 @@ struct Checker<'a> {
 
 pub fn check(
     function: &Function,
-    survey: &Survey,
+    usages: &UsageTable,
     liveness: &Liveness,
     intervals: &Intervals,
 ) -> ViolationSet {
     let (graph, visitors) = (Graph::new(function), vec![None; function.insts.len()]);
     let found = ViolationSet::new();
     let mut checker = Checker { function, intervals, graph, writes: Vec::new(), visitors, found };
-    checker.find_writes(&Frame::new(function, survey, Allocation::default(), FaultSet::new()));
+    checker.find_writes(&Frame::new(function, usages, Allocation::default(), FaultSet::new()));
 
     let mut reads = checker.reads();
     // A value in a slot matters only if liveness might have removed its definition.
     let matters = |var: Var| match function.vars[var].register {
         Some(register) => register != Register::Esp,
-        None => survey[var].crosses_blocks && liveness.is_candidate(var),
+        None => usages[var].crosses_blocks && liveness.is_candidate(var),
     };
     reads.retain(|(var, _)| matters(*var));
     reads.sort_unstable();

@@ -15,8 +15,8 @@ pub use moves::check_arbitrary_moves;
 use phidiff_ir::{Function, Module};
 use strum::VariantArray;
 
-use crate::allocate::{Intervals, Liveness, Survey};
-use crate::edges::{ParallelMove, Step};
+use crate::allocate::{Intervals, Liveness, UsageTable};
+use crate::edges::{Move, ParallelMove};
 use crate::emit::Translator;
 use crate::mir::{Op, Register, RegisterSet};
 use crate::pipeline::{Observer, compile_module};
@@ -132,14 +132,14 @@ impl Observer for Auditor {
     fn allocated(
         &mut self,
         function: &mir::Function,
-        survey: &Survey,
+        usages: &UsageTable,
         liveness: &Liveness,
         intervals: &Intervals,
     ) {
-        self.found |= allocation::check(function, survey, liveness, intervals);
+        self.found |= allocation::check(function, usages, liveness, intervals);
     }
 
-    fn parallel_move(&mut self, parallel: &ParallelMove, steps: &[Step]) {
+    fn parallel_move(&mut self, parallel: &ParallelMove, steps: &[Move]) {
         self.found.extend(moves::check(parallel, steps).err());
     }
 

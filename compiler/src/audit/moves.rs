@@ -7,14 +7,14 @@ use strum::VariantArray;
 
 use super::Violation;
 use crate::FaultSet;
-use crate::edges::{Move, ParallelMove, Place, Source, Step};
+use crate::edges::{Move, ParallelMove, Place, Source};
 use crate::mir::{Class, Operand, Register, RegisterSet, Var};
 
 /// Where a place's contents were at the start, and how many of their bytes have come along.
 type Contents = (Source, u32);
 const WHOLE: u32 = 16;
 
-pub fn check(parallel: &ParallelMove, steps: &[Step]) -> Result<(), Violation> {
+pub fn check(parallel: &ParallelMove, steps: &[Move]) -> Result<(), Violation> {
     let mut changed = FxHashMap::<Place, Contents>::default();
     let contents = |changed: &FxHashMap<_, _>, source| match source {
         Source::Place(place) => changed.get(&place).copied().unwrap_or((source, WHOLE)),
@@ -43,7 +43,7 @@ pub fn check(parallel: &ParallelMove, steps: &[Step]) -> Result<(), Violation> {
     if is_right { Ok(()) } else { Err(Violation::WrongMove) }
 }
 
-fn is_encodable(step: &Step) -> bool {
+fn is_encodable(step: &Move) -> bool {
     let fits = |register| Register::XMM.contains(register) == step.class.is_xmm();
     match (step.to, step.from) {
         (Place::Register(to), Source::Place(Place::Register(from))) => fits(to) && fits(from),

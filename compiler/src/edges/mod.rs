@@ -4,7 +4,7 @@
 mod parallel_move;
 
 use cranelift_entity::EntityRef;
-pub use parallel_move::{Move, ParallelMove, Place, Source, Step};
+pub use parallel_move::{Move, ParallelMove, Place, Source};
 
 use crate::allocate::Liveness;
 use crate::mir::{
@@ -12,12 +12,13 @@ use crate::mir::{
 };
 use crate::{Fault, FaultSet};
 
-/// Gives the free registers that the moves borrow. Shows each parallel move and its steps to `watch`.
+/// Gives the free registers that the moves borrow. Shows each parallel move and its steps to
+/// `observe`.
 pub fn split_edges(
     function: &mut Function,
     liveness: &Liveness,
     faults: FaultSet,
-    mut watch: impl FnMut(&ParallelMove, &[Step]),
+    mut observe: impl FnMut(&ParallelMove, &[Move]),
 ) -> RegisterSet {
     let inputs = std::mem::take(&mut function.phi_inputs);
     let mut splitter = Splitter { function, spare_slots: [None; 2], borrowed: RegisterSet::new() };
@@ -28,7 +29,7 @@ pub fn split_edges(
         for edge in leaving.chunk_by(|a, b| a.to == b.to) {
             splitter.describe(edge, liveness, &mut parallel);
             parallel.order(faults, &mut steps);
-            watch(&parallel, &steps);
+            observe(&parallel, &steps);
             let (from, to) = (edge[0].from, edge[0].to);
             splitter.borrow(&steps, parallel.free);
             new_targets[to.index()] = Some(splitter.add_block(from, to, &steps));
@@ -71,7 +72,7 @@ impl Splitter<'_> {
         parallel.free = self.function.allocatable() - taken;
     }
 
-    fn borrow(&mut self, steps: &[Step], free: RegisterSet) {
+    fn borrow(&mut self, steps: &[Move], free: RegisterSet) {
         for step in steps {
             if let Place::Register(register) = step.to {
                 self.borrowed |= free & register;
@@ -79,7 +80,7 @@ impl Splitter<'_> {
         }
     }
 
-    fn add_block(&mut self, from: BlockId, to: BlockId, steps: &[Step]) -> BlockId {
+    fn add_block(&mut self, from: BlockId, to: BlockId, steps: &[Move]) -> BlockId {
         let start = self.function.insts.len();
         for step in steps {
             let source = match step.from {

@@ -32,9 +32,6 @@ pub struct Move {
     pub from: Source,
 }
 
-/// A move that is one machine instruction.
-pub type Step = Move;
-
 #[derive(Clone, Debug, Default)]
 pub struct ParallelMove {
     pub moves: Vec<Move>,
@@ -59,12 +56,12 @@ struct Scheduler<'a> {
     by_source: List<(Place, usize)>,
     by_target: List<(Place, usize)>,
     faults: FaultSet,
-    steps: &'a mut Vec<Step>,
+    steps: &'a mut Vec<Move>,
 }
 
 impl ParallelMove {
     /// Replaces the contents of `steps`.
-    pub fn order(&self, faults: FaultSet, steps: &mut Vec<Step>) {
+    pub fn order(&self, faults: FaultSet, steps: &mut Vec<Move>) {
         steps.clear();
         let moves: List<Move> =
             self.moves.iter().filter(|each| each.from != Source::Place(each.to)).copied().collect();

@@ -24,7 +24,7 @@ struct Run {
 
 /// The word being switched on.
 #[derive(Clone, Copy)]
-struct Subject {
+struct Scrutinee {
     var: Var,
     /// The largest value of its type.
     largest: u32,
@@ -52,9 +52,9 @@ impl Selector<'_> {
         let ty = self.source.ty(value);
         let largest = u32::MAX >> (32 - ty.bits().min(32));
         let var = self.widened(value, false);
-        let subject = Subject { var, largest, at_least: 0, at_most: largest, default };
+        let scrutinee = Scrutinee { var, largest, at_least: 0, at_most: largest, default };
         if ty != Ty::I64 {
-            return self.search(subject, &runs(&cases));
+            return self.search(scrutinee, &runs(&cases));
         }
         let high = self.part_in_register_or_memory(value, Part::High);
         for group in cases.chunk_by(|a, b| a.0 >> 32 == b.0 >> 32) {
@@ -62,7 +62,7 @@ impl Selector<'_> {
             if !self.has_fault(Fault::Switch64LowHalf) {
                 self.jump_on(high, ConditionCode::ne, (group[0].0 >> 32) as u32, next_group);
             }
-            self.search(subject, &runs(group));
+            self.search(scrutinee, &runs(group));
             self.place_label(next_group);
         }
         self.jump(Operand::Block(default));
@@ -74,58 +74,58 @@ impl Selector<'_> {
     }
 
     /// Never falls through.
-    fn search(&mut self, subject: Subject, runs: &[Run]) {
+    fn search(&mut self, scrutinee: Scrutinee, runs: &[Run]) {
         if runs.len() <= MAX_CHAIN {
-            return self.chain(subject, runs);
+            return self.chain(scrutinee, runs);
         }
         let span = u64::from(runs[runs.len() - 1].last - runs[0].first);
         if span < MAX_SPREAD * runs.len() as u64 && self.options.runs(Pass::JumpTables) {
-            return self.jump_table(subject, runs);
+            return self.jump_table(scrutinee, runs);
         }
         if !self.options.runs(Pass::SearchTrees) {
-            return self.chain(subject, runs);
+            return self.chain(scrutinee, runs);
         }
         let (lower, upper) = runs.split_at(runs.len() / 2);
         let (pivot, upper_label) = (upper[0].first, self.function.add_label());
-        self.jump_on(subject.var.into(), ConditionCode::ae, pivot, upper_label);
-        self.search(Subject { at_most: pivot - 1, ..subject }, lower);
+        self.jump_on(scrutinee.var.into(), ConditionCode::ae, pivot, upper_label);
+        self.search(Scrutinee { at_most: pivot - 1, ..scrutinee }, lower);
         self.place_label(upper_label);
-        self.search(Subject { at_least: pivot, ..subject }, upper);
+        self.search(Scrutinee { at_least: pivot, ..scrutinee }, upper);
     }
 
-    fn chain(&mut self, mut subject: Subject, runs: &[Run]) {
+    fn chain(&mut self, mut scrutinee: Scrutinee, runs: &[Run]) {
         for run in runs {
-            let (word, target) = (subject.var.into(), Operand::Block(run.target));
-            if run.first == subject.at_least {
-                if run.last == subject.at_most {
+            let (word, target) = (scrutinee.var.into(), Operand::Block(run.target));
+            if run.first == scrutinee.at_least {
+                if run.last == scrutinee.at_most {
                     return self.jump(target);
                 }
                 self.jump_on(word, ConditionCode::be, run.last, target);
-                subject.at_least = run.last + 1;
+                scrutinee.at_least = run.last + 1;
             } else if run.first == run.last {
                 self.jump_on(word, ConditionCode::e, run.first, target);
             } else {
-                let distance = self.distance(subject, run.first);
+                let distance = self.distance(scrutinee, run.first);
                 self.jump_on(distance.into(), ConditionCode::be, run.last - run.first, target);
             }
         }
-        self.jump(Operand::Block(subject.default));
+        self.jump(Operand::Block(scrutinee.default));
     }
 
-    /// The subject less `origin`, which wraps to a large number if the subject is below it.
-    fn distance(&mut self, subject: Subject, origin: u32) -> Var {
-        let difference = self.displaced(subject.var, origin.wrapping_neg() as i32);
+    /// The scrutinee less `origin`, which wraps to a large number if the scrutinee is below it.
+    fn distance(&mut self, scrutinee: Scrutinee, origin: u32) -> Var {
+        let difference = self.displaced(scrutinee.var, origin.wrapping_neg() as i32);
         self.temporary_from(Class::Word, difference)
     }
 
-    fn jump_table(&mut self, subject: Subject, runs: &[Run]) {
+    fn jump_table(&mut self, scrutinee: Scrutinee, runs: &[Run]) {
         let (first, last) = (runs[0].first, runs[runs.len() - 1].last);
-        let mut targets = vec![subject.default; (last - first) as usize + 1];
+        let mut targets = vec![scrutinee.default; (last - first) as usize + 1];
         for run in runs {
             let mut case = run.first;
             loop {
                 targets[case.wrapping_sub(first) as usize] = run.target;
-                let next = case.wrapping_add(1) & subject.largest;
+                let next = case.wrapping_add(1) & scrutinee.largest;
                 let tests_next = self.has_fault(Fault::JumpTableWraps);
                 if if tests_next { next > run.last } else { case == run.last } {
                     break;
@@ -133,13 +133,13 @@ impl Selector<'_> {
                 case = next;
             }
         }
-        let index = self.distance(subject, first);
-        if (first, last) != (subject.at_least, subject.at_most) {
+        let index = self.distance(scrutinee, first);
+        if (first, last) != (scrutinee.at_least, scrutinee.at_most) {
             self.jump_on(
                 index.into(),
                 ConditionCode::a,
                 last - first,
-                Operand::Block(subject.default),
+                Operand::Block(scrutinee.default),
             );
         }
         let offset = self.pool.reserve(4 * targets.len() as u32, 4);

@@ -64,9 +64,9 @@ impl Builder<'_> {
         let reach = low_bits((whole.room - need.room + 1).ilog2()) as u32 & !(need.align - 1);
         let far = self.choices.pick(ODDS.displacements) * self.choices.pick(&[1, -1])
             + self.choices.pick(&[0, 0, 1, -1]);
-        let lively = self.lively_int();
+        let varying = self.varying_int();
         let (zero, index) =
-            (self.int(self.ty(lively), 0), self.adjust(BinaryOp::And, lively, reach));
+            (self.int(self.ty(varying), 0), self.adjust(BinaryOp::And, varying, reach));
         let backwards = self.binary(BinaryOp::Sub, zero, index)?;
         let start =
             self.intern(Constant::address(ty, Symbol::Global(global), i64::from(reach) - far));
@@ -116,7 +116,7 @@ impl Builder<'_> {
 
     fn settle(&mut self, address: Value, place: Place) -> Value {
         let facts = self.facts_mut(address);
-        (facts.place, facts.most, facts.is_doubtful) = (Some(place), None, false);
+        (facts.place, facts.most, facts.may_be_poison) = (Some(place), None, false);
         address
     }
 

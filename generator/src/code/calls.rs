@@ -84,7 +84,7 @@ impl Builder<'_> {
     fn argument_for(&mut self, param: &Facts) -> Value {
         match param.place {
             Some(need) => self.pointer(need),
-            None => self.operand_if(!param.is_doubtful, param.ty),
+            None => self.operand_if(!param.may_be_poison, param.ty),
         }
     }
 
@@ -117,7 +117,7 @@ impl Builder<'_> {
             .then_some(())?;
         let types = self.argument_types(Self::can_pass);
         let mut args: Vec<_> = types.into_iter().map(|ty| self.argument(ty)).collect();
-        args.push(self.lively_int());
+        args.push(self.varying_int());
         let mut params: Vec<_> =
             args.iter().map(|arg| Facts { most: None, ..*self.facts(*arg) }).collect();
         if self.choices.flip() {

@@ -19,7 +19,7 @@ pub(super) fn intrinsics_of(fits: impl Fn(TypeShape) -> bool) -> SmallVec<[Intri
 fn is_on_integer_lanes(shape: TypeShape) -> bool {
     match shape {
         Integers(_) | BytePairs | Shift | FunnelShift | ThreeWay => true,
-        // Other steps write these.
+        // Other snippets write these.
         Overflow | Reduction | Hint | Floats(_) | FloatToInteger | MemoryCopy | MemoryFill
         | SaveStack | RestoreStack | Lifetime | Effect(_) | Query(_) => false,
     }

@@ -95,7 +95,7 @@ impl Builder<'_> {
             && self.draft.scope.contains(&ptr))
         .then_some(())?;
         let value = self.find(|value, facts| {
-            facts.ty == ty && facts.is_number() && !facts.is_doubtful && value != loaded
+            facts.ty == ty && facts.is_number() && !facts.may_be_poison && value != loaded
         });
         let value = value.unwrap_or_else(|| self.constant(ty));
         self.store_to(ptr, value, align)
@@ -118,7 +118,7 @@ impl Builder<'_> {
         let (old, (ptr, align)) = (stand_in.unwrap_or(loaded), elsewhere.unwrap_or((ptr, align)));
         let (lhs, rhs) =
             if op.is_shift() { (old, other) } else { self.choices.either_order(old, other) };
-        let new = self.binary(op, lhs, rhs).filter(|new| !self.facts(*new).is_doubtful)?;
+        let new = self.binary(op, lhs, rhs).filter(|new| !self.facts(*new).may_be_poison)?;
         self.store_to(ptr, new, align)
     }
 
@@ -141,7 +141,7 @@ impl Builder<'_> {
         // Volatile, or the compiler would forward the value.
         let op = Op::Load { ptr: slot, align: Some(align), ordering: None, promises: None };
         let loaded = self.emit_with(ty, op, Flags::VOLATILE)?;
-        self.facts_mut(loaded).is_doubtful = self.facts(value).is_doubtful;
+        self.facts_mut(loaded).may_be_poison = self.facts(value).may_be_poison;
         Some(loaded)
     }
 

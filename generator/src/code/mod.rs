@@ -20,7 +20,7 @@ use crate::theme::Theme;
 
 /// A few instructions that belong together.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Step {
+pub enum Snippet {
     Arithmetic,
     Shift,
     Divide,
@@ -53,8 +53,8 @@ pub enum Step {
     Assume,
 }
 
-impl Step {
-    /// Whether the step stands a chance with this theme's features and types.
+impl Snippet {
+    /// Whether the snippet stands a chance with this theme's features and types.
     pub fn suits(self, theme: &Theme) -> bool {
         use Feature::*;
         let any = |features: FeatureSet| !theme.features.is_disjoint(features);
@@ -84,34 +84,34 @@ impl Step {
 }
 
 impl Builder<'_> {
-    /// Adds one step to the current block, or as much of it as the features allow.
-    pub fn step(&mut self) {
-        match self.choices.weighted(&self.theme.steps) {
-            Step::Arithmetic => _ = self.arithmetic(),
-            Step::Shift => _ = self.shift(),
-            Step::Divide => _ = self.divide(),
-            Step::Float => _ = self.float_arithmetic(),
-            Step::Convert => _ = self.conversion(),
-            Step::Compare => _ = self.compare_and_use(),
-            Step::Select => _ = self.selection(),
-            Step::Freeze => _ = self.freeze(),
-            Step::Lanes => _ = self.lane_access(),
-            Step::Shuffle => _ = self.shuffle(),
-            Step::IntIntrinsic => _ = self.int_intrinsic(),
-            Step::FloatIntrinsic => _ = self.float_intrinsic(),
-            Step::Overflow => _ = self.overflow_and_use(),
-            Step::Idiom => _ = self.idiom(),
-            Step::Load => _ = self.load(),
-            Step::TypedGlobal => _ = self.typed_global(),
-            Step::Store => _ = self.store(),
-            Step::Update => _ = self.update(),
-            Step::RoundTrip => _ = self.round_trip(),
-            Step::Neighbours => _ = self.neighbours(),
-            Step::Block => _ = self.block_operation(),
-            Step::Stack => _ = self.stack_object(),
-            Step::Atomic => _ = self.atomic(),
-            Step::Call => _ = self.call(),
-            Step::Assume => _ = self.assumption(),
+    /// Adds one snippet to the current block, or as much of it as the features allow.
+    pub fn snippet(&mut self) {
+        match self.choices.weighted(&self.theme.snippets) {
+            Snippet::Arithmetic => _ = self.arithmetic(),
+            Snippet::Shift => _ = self.shift(),
+            Snippet::Divide => _ = self.divide(),
+            Snippet::Float => _ = self.float_arithmetic(),
+            Snippet::Convert => _ = self.conversion(),
+            Snippet::Compare => _ = self.compare_and_use(),
+            Snippet::Select => _ = self.selection(),
+            Snippet::Freeze => _ = self.freeze(),
+            Snippet::Lanes => _ = self.lane_access(),
+            Snippet::Shuffle => _ = self.shuffle(),
+            Snippet::IntIntrinsic => _ = self.int_intrinsic(),
+            Snippet::FloatIntrinsic => _ = self.float_intrinsic(),
+            Snippet::Overflow => _ = self.overflow_and_use(),
+            Snippet::Idiom => _ = self.idiom(),
+            Snippet::Load => _ = self.load(),
+            Snippet::TypedGlobal => _ = self.typed_global(),
+            Snippet::Store => _ = self.store(),
+            Snippet::Update => _ = self.update(),
+            Snippet::RoundTrip => _ = self.round_trip(),
+            Snippet::Neighbours => _ = self.neighbours(),
+            Snippet::Block => _ = self.block_operation(),
+            Snippet::Stack => _ = self.stack_object(),
+            Snippet::Atomic => _ = self.atomic(),
+            Snippet::Call => _ = self.call(),
+            Snippet::Assume => _ = self.assumption(),
         }
     }
 

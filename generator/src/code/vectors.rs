@@ -83,7 +83,7 @@ impl Builder<'_> {
         let rhs = match self.choices.below(3) {
             _ if is_unary => self.filler(from),
             0 => self.constant(from),
-            _ => self.find(|_, facts| facts.ty == from && !facts.is_doubtful).unwrap_or(lhs),
+            _ => self.find(|_, facts| facts.ty == from && !facts.may_be_poison).unwrap_or(lhs),
         };
         let reach = from.lanes() * if is_unary { 1 } else { 2 };
         let mut mask: Box<[_]> = (self.shuffle_pattern(from.lanes(), to.lanes()))
@@ -95,9 +95,9 @@ impl Builder<'_> {
         } else if self.theme.has(Feature::Poison) && self.choices.chance(ODDS.undefined) {
             mask[odd_lane] = None;
         }
-        let is_known = !self.facts(lhs).is_doubtful && !mask.contains(&None);
+        let is_known = !self.facts(lhs).may_be_poison && !mask.contains(&None);
         let result = self.emit(to, Op::ShuffleVector { lhs, rhs, mask })?;
-        self.facts_mut(result).is_doubtful = !is_known;
+        self.facts_mut(result).may_be_poison = !is_known;
         Some(result)
     }
 

@@ -80,12 +80,12 @@ impl Builder<'_> {
         self.enter(join);
     }
 
-    /// A few steps, written in a block that is then thrown away.
+    /// A few snippets, written in a block that is then thrown away.
     fn compose_passage(&mut self) -> Passage {
         let (scratch, outer) = (self.new_block(), self.draft.scope.len());
         let block = std::mem::replace(&mut self.draft.block, scratch);
         for _ in 0..self.choices.within(1..=3) {
-            self.step();
+            self.snippet();
         }
         let insts = std::mem::take(self.draft.insts());
         self.draft.block = block;

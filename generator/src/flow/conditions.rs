@@ -40,7 +40,7 @@ impl Builder<'_> {
     }
 
     fn can_steer(&self, value: Value) -> bool {
-        !self.facts(value).is_doubtful || !self.theme.target.runs()
+        !self.facts(value).may_be_poison || !self.theme.target.runs()
     }
 
     /// The condition for this block's branch.
@@ -53,7 +53,7 @@ impl Builder<'_> {
             if self.choices.flip() {
                 self.condition();
             } else {
-                self.step();
+                self.snippet();
             }
             self.facts_mut(condition).is_held = false;
         }
@@ -64,7 +64,7 @@ impl Builder<'_> {
         match kind {
             Condition::BitTest | Condition::Combined => Some(self.bit_test()),
             Condition::Order => {
-                let value = self.lively_int();
+                let value = self.varying_int();
                 let ty = self.ty(value);
                 let other = self.find(|other, facts| {
                     other != value && facts.ty == ty && facts.is_known_int()
@@ -72,7 +72,7 @@ impl Builder<'_> {
                 Some(self.order(value, other))
             }
             Condition::Loaded => {
-                let value = self.lively_int();
+                let value = self.varying_int();
                 let loaded = self.load_number(self.ty(value))?;
                 let order = self.order(value, loaded);
                 self.choices.chance(ODDS.overwritten_load).then(|| self.overwrite());
@@ -86,7 +86,7 @@ impl Builder<'_> {
             Condition::Constant => Some(self.constant(Type::I1)),
             Condition::Existing => {
                 let is_known = self.theme.target.runs();
-                self.find(|_, facts| facts.ty == Type::I1 && !(is_known && facts.is_doubtful))
+                self.find(|_, facts| facts.ty == Type::I1 && !(is_known && facts.may_be_poison))
             }
             Condition::Overflow => {
                 let source = self.source_if(true, |ty| ty.is_scalar() && is_wide_int(ty))?;
@@ -99,9 +99,9 @@ impl Builder<'_> {
         }
     }
 
-    /// A test of a bit or two of a lively integer.
+    /// A test of a bit or two of a varying integer.
     pub fn bit_test(&mut self) -> Value {
-        let value = self.lively_int();
+        let value = self.varying_int();
         let ty = self.ty(value);
         let is_full = self.facts(value).variety == Variety::Full;
         match self.choices.below(6) {

@@ -61,20 +61,20 @@ impl Builder<'_> {
     }
 
     fn choose_count(&mut self, trips: u32) -> Count {
-        let lively = self.lively_int();
-        let ty = self.ty(lively);
+        let varying = self.varying_int();
+        let ty = self.ty(varying);
         let step = self.choices.pick(&[1, 1, 1, -1, -1, 2, 4, -3]);
         let span = i32::abs(step) * trips as i32;
         match self.choices.below(4) {
             // Anywhere in the type, so that the count may wrap round.
             0 => {
-                let start = if self.choices.flip() { lively } else { self.constant(ty) };
+                let start = if self.choices.flip() { varying } else { self.constant(ty) };
                 let limit = self.adjust(BinaryOp::Add, start, step * trips as i32);
                 Count { start, step, limit, most: None }
             }
             kind => {
                 let far = if kind == 1 && step.abs() == 1 {
-                    let extra = self.confine(lively, trips - 1);
+                    let extra = self.confine(varying, trips - 1);
                     self.adjust(BinaryOp::Add, extra, 1)
                 } else {
                     self.int(ty, span)

@@ -63,10 +63,10 @@ impl Region {
 }
 
 impl Builder<'_> {
-    /// Adds steps and regions of about `size` instructions in all.
+    /// Adds snippets and regions of about `size` instructions in all.
     pub fn sequence(&mut self, size: usize) {
         let end = self.program.size + size;
-        // A step may add nothing, so the size alone would not end this loop.
+        // A snippet may add nothing, so the size alone would not end this loop.
         for _ in 0..2 * size {
             let left = end.saturating_sub(self.program.size);
             if left == 0 || self.choices.is_exhausted() {
@@ -77,7 +77,7 @@ impl Builder<'_> {
                 let size = self.choices.within(left / 4..=left - 1);
                 self.region(size);
             } else {
-                self.step();
+                self.snippet();
             }
         }
     }

@@ -67,7 +67,7 @@ impl Builder<'_> {
                 *place = Place::new(place.contents, place.room.min(16), place.align.min(16))
             }
             None => {
-                facts.is_doubtful |= self.theme.has(Feature::Undef) && self.choices.chance(odds)
+                facts.may_be_poison |= self.theme.has(Feature::Undef) && self.choices.chance(odds)
             }
         }
         self.can_merge(facts.ty).then_some(facts)
@@ -78,11 +78,11 @@ impl Builder<'_> {
         let fits = |value: Value, facts: &Facts| {
             let is_alike = match phi.place {
                 Some(need) => facts.place.is_some_and(|place| place.meets(need)),
-                None => facts.is_number() && (phi.is_doubtful || !facts.is_doubtful),
+                None => facts.is_number() && (phi.may_be_poison || !facts.may_be_poison),
             };
             facts.ty == phi.ty && is_alike && !barred.contains(&value)
         };
-        if phi.is_doubtful && self.choices.below(3) == 2 {
+        if phi.may_be_poison && self.choices.below(3) == 2 {
             let mut constant = self.choose_constant(phi.ty);
             self.blur(&mut constant);
             return self.intern(constant);
@@ -202,7 +202,8 @@ impl Builder<'_> {
         let own = *self.facts(phi);
         let is_alike = |other: &Value| {
             let other = self.facts(*other);
-            (other.ty, other.is_doubtful) == (own.ty, own.is_doubtful) && other.place == own.place
+            (other.ty, other.may_be_poison) == (own.ty, own.may_be_poison)
+                && other.place == own.place
         };
         let group: SmallVec<[Value; 8]> = header.carried.iter().copied().filter(is_alike).collect();
         let position = group.iter().position(|other| *other == phi).filter(|_| group.len() > 1)?;

@@ -1,6 +1,6 @@
 //! Switches, and loops that dispatch through one.
 //!
-//! A selector is a few bits of a lively integer, spread over its type by a stride and a base. So
+//! A selector is a few bits of a varying integer, spread over its type by a stride and a base. So
 //! the values that it can take are known, and each case is either one of them or a near miss.
 
 use phidiff_ir::{BinaryOp, BlockId, Constant, Feature, Terminator, Type, Value};
@@ -21,7 +21,7 @@ struct Selector {
 impl Builder<'_> {
     /// A selector that can take more than `least` values.
     fn selector(&mut self, least: usize) -> Selector {
-        let source = self.lively_int();
+        let source = self.varying_int();
         let ty = self.palette_type(|ty| ty.is_scalar() && is_wide_int(ty) && width(ty) >= 8);
         let ty = if self.choices.flip() { self.machine_int() } else { ty.unwrap_or(Type::I32) };
         let source = self.convert(source, ty).unwrap_or(source);
@@ -142,8 +142,8 @@ impl Builder<'_> {
         let trips = if is_table { arms + 3 } else { arms };
         let repeats = self.begin_repeats(trips)?;
         let (block, exit) = (self.new_block(), self.new_block());
-        let lively = self.lively_int();
-        let start = self.confine(lively, 1);
+        let varying = self.varying_int();
+        let start = self.confine(varying, 1);
         self.terminate_counting(Terminator::Jump(block), Some(start));
         let header = self.open_header(block, usize::MAX);
         let counter = header.counter?;

@@ -13,7 +13,7 @@ mod program;
 #[cfg(test)]
 mod tests;
 
-use execution::{Conditions, Execution, Finished, RivalCell, State, Watch};
+use execution::{Conditions, Execution, Finished, RivalCell, State, ValueObserver};
 use memory::{Access, Format, Memory, Place};
 use phidiff_ir::{Call, FuncId, Lane, Module, Rival, Symbol, Target, Value};
 use program::Program;
@@ -119,27 +119,27 @@ impl<'module> Interpreter<'module> {
         Ok(finished)
     }
 
-    /// One plain run, with no rival and no spurious failures, that hands `watch` each parameter,
+    /// One plain run, with no rival and no spurious failures, that hands `observer` each parameter,
     /// phi and result as it is defined, to read or to change.
     pub fn run_watched(
         &mut self,
         call: &Call,
-        mut watch: impl FnMut(FuncId, Value, &mut [LaneValue]),
+        mut observer: impl FnMut(FuncId, Value, &mut [LaneValue]),
     ) -> Result<Run, Inconclusive> {
         let conditions = Conditions { rival: None, ..self.conditions };
-        Ok(self.execute(call, conditions, Some(&mut watch))?.run)
+        Ok(self.execute(call, conditions, Some(&mut observer))?.run)
     }
 
     fn execute(
         &mut self,
         call: &Call,
         conditions: Conditions,
-        watch: Option<Watch>,
+        observer: Option<ValueObserver>,
     ) -> Result<Finished, Inconclusive> {
         if !self.program.target.runs() {
             return Err(Reason::NotRun.into());
         }
-        Execution::run(&self.program, &mut self.state, conditions, watch, call)
+        Execution::run(&self.program, &mut self.state, conditions, observer, call)
     }
 
     pub fn map(&self) -> &MemoryMap {

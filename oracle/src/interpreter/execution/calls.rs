@@ -115,7 +115,7 @@ impl<'a> Execution<'a, '_> {
         lanes.zip(in_transit).for_each(|(lane, arg)| registers[lane] = *arg);
         self.function = function;
         self.land(routine.landings[0]);
-        self.show_to_watch(body.params.iter().copied());
+        self.show_to_observer(body.params.iter().copied());
         Ok(())
     }
 

@@ -22,7 +22,7 @@ use crate::reference::{
 };
 
 /// Sees, and may change, each value as it is defined.
-pub type Watch<'a> = &'a mut dyn FnMut(FuncId, Value, &mut [LaneValue]);
+pub type ValueObserver<'a> = &'a mut dyn FnMut(FuncId, Value, &mut [LaneValue]);
 
 /// What lasts from run to run, so that a run allocates only its outcome.
 pub struct State {
@@ -83,11 +83,11 @@ pub struct Finished {
     pub weak_matches: u64,
 }
 
-pub struct Execution<'a, 'watch> {
+pub struct Execution<'a, 'observer> {
     program: &'a Program<'a>,
     state: &'a mut State,
     conditions: Conditions,
-    watch: Option<Watch<'watch>>,
+    observer: Option<ValueObserver<'observer>>,
     function: FuncId,
     next_step: usize,
     steps: u64,
@@ -101,12 +101,12 @@ pub struct Execution<'a, 'watch> {
     effects: Option<Box<Effects>>,
 }
 
-impl<'a, 'watch> Execution<'a, 'watch> {
+impl<'a, 'observer> Execution<'a, 'observer> {
     pub fn run(
         program: &'a Program<'a>,
         state: &'a mut State,
         conditions: Conditions,
-        watch: Option<Watch<'watch>>,
+        observer: Option<ValueObserver<'observer>>,
         call: &Call,
     ) -> Result<Finished, Inconclusive> {
         state.reset();
@@ -116,7 +116,7 @@ impl<'a, 'watch> Execution<'a, 'watch> {
             program,
             state,
             conditions,
-            watch,
+            observer,
             function: call.function,
             next_step: 0,
             steps: 0,
@@ -224,16 +224,16 @@ impl<'a, 'watch> Execution<'a, 'watch> {
         if step.flags.intersects(Flags::FAST_MATH) {
             self.apply_fast_math(step);
         }
-        if let (Some(watch), Some(value)) = (&mut self.watch, step.value) {
-            watch(self.function, value, &mut self.state.registers[step.result.lanes()]);
+        if let (Some(observer), Some(value)) = (&mut self.observer, step.value) {
+            observer(self.function, value, &mut self.state.registers[step.result.lanes()]);
         }
     }
 
-    fn show_to_watch(&mut self, values: impl Iterator<Item = Value>) {
-        let Some(watch) = &mut self.watch else { return };
+    fn show_to_observer(&mut self, values: impl Iterator<Item = Value>) {
+        let Some(observer) = &mut self.observer else { return };
         for value in values {
             let register = self.program.routines[self.function].registers[value];
-            watch(self.function, value, &mut self.state.registers[register.lanes()]);
+            observer(self.function, value, &mut self.state.registers[register.lanes()]);
         }
     }
 
@@ -254,10 +254,10 @@ impl<'a, 'watch> Execution<'a, 'watch> {
         copies.iter().zip(in_transit).for_each(|(copy, lane)| registers[copy.to as usize] = *lane);
         self.coverage.points.insert(edge.point as usize);
         self.land(edge.landing);
-        if self.watch.is_some() {
+        if self.observer.is_some() {
             let body = program.module.functions[self.function].body.iter();
             let phis = body.flat_map(|body| &body.blocks[edge.landing.block].phis);
-            self.show_to_watch(phis.map(|phi| phi.result));
+            self.show_to_observer(phis.map(|phi| phi.result));
         }
         Ok(())
     }

@@ -23,7 +23,7 @@ pub struct Usage {
     pub destination: PackedOption<Var>,
 }
 
-pub struct Survey {
+pub struct UsageTable {
     usage: Vec<Usage>,
     /// The values that a block reads before writing them.
     pub exposed: Vec<(BlockId, Var)>,
@@ -31,7 +31,7 @@ pub struct Survey {
     pub written: Vec<(BlockId, Var)>,
 }
 
-impl std::ops::Index<Var> for Survey {
+impl std::ops::Index<Var> for UsageTable {
     type Output = Usage;
 
     fn index(&self, var: Var) -> &Usage {
@@ -39,28 +39,28 @@ impl std::ops::Index<Var> for Survey {
     }
 }
 
-impl Survey {
+impl UsageTable {
     pub fn new(function: &Function) -> Self {
         let list = || Vec::with_capacity(function.vars.len() / 2);
         let usage = vec![Usage::default(); function.vars.len()];
-        let mut survey = Self { usage, exposed: list(), written: list() };
+        let mut usages = Self { usage, exposed: list(), written: list() };
         let mut inputs = function.phi_inputs.iter().peekable();
         for (block, data) in &function.blocks {
             let weight = LOOP_WEIGHT.powi(data.loop_depth.min(DEEPEST_WEIGHED_LOOP) as i32);
             for inst in function.block_insts(block) {
-                survey.inst(function, inst, block, weight);
+                usages.inst(function, inst, block, weight);
             }
             while let Some(input) = inputs.next_if(|input| input.from == block) {
-                survey.usage[input.phi.index()].crosses_blocks = true;
-                survey.usage[input.phi.index()].weight += weight;
+                usages.usage[input.phi.index()].crosses_blocks = true;
+                usages.usage[input.phi.index()].weight += weight;
                 if let Operand::Var(value) = input.value {
-                    survey.read(function, value, block, weight);
-                    survey.usage[value.index()].crosses_blocks = true;
-                    survey.link(input.phi, value);
+                    usages.read(function, value, block, weight);
+                    usages.usage[value.index()].crosses_blocks = true;
+                    usages.link(input.phi, value);
                 }
             }
         }
-        survey
+        usages
     }
 
     /// The one block that names the variable, if it was surveyed and there is only one.
