@@ -1,5 +1,6 @@
 //! The parser, the printer and the verifier, through text.
 
+mod editing;
 mod headers;
 mod refusals;
 mod robustness;
