@@ -19,7 +19,7 @@ use crate::tester::{Failure, Kind, Symptom, cancel};
 use crate::triage::{self, Bug, Diagnosis, Effort, Suspect};
 
 /// What the caller does as bugs come to light. Suspects are named by their index.
-pub trait Witness: Sync {
+pub trait Observer: Sync {
     /// The suspect is about to be reduced.
     fn suspected(&mut self, _suspect: usize) -> Result<()> {
         Ok(())
@@ -42,16 +42,16 @@ pub fn settle(
     mut suspects: Vec<Suspect>,
     known: &mut Vec<Bug>,
     effort: Effort,
-    witness: &mut impl Witness,
+    observer: &mut impl Observer,
 ) -> Result<Vec<BTreeSet<usize>>> {
     suspects.iter_mut().for_each(|suspect| drop_echoes(&mut suspect.failures));
     let hits = vec![BTreeSet::new(); suspects.len()];
     let mut work = Deduplication { rig, suspects, known, effort, hits, ahead: Vec::new() };
-    match work.settle_in_order(witness) {
+    match work.settle_in_order(observer) {
         Err(_) if cancel::is_cancelled() => {}
         result => result?,
     }
-    work.report_unsettled(witness)?;
+    work.report_unsettled(observer)?;
     work.hits.truncate(work.first_open().unwrap_or(usize::MAX));
     Ok(work.hits)
 }
@@ -77,7 +77,7 @@ impl Deduplication<'_, '_> {
     }
 
     /// Goes on until no failure is open, or the effort is stopped.
-    fn settle_in_order(&mut self, observer: &mut impl Witness) -> Result<()> {
+    fn settle_in_order(&mut self, observer: &mut impl Observer) -> Result<()> {
         let mut tried = 0;
         loop {
             strike_explained(
@@ -114,7 +114,7 @@ impl Deduplication<'_, '_> {
         }
     }
 
-    fn diagnose_some(&mut self, observer: &mut impl Witness) -> Result<()> {
+    fn diagnose_some(&mut self, observer: &mut impl Observer) -> Result<()> {
         let picks = worth_diagnosing(&self.suspects, &self.ahead);
         picks.iter().try_for_each(|(suspect, _)| observer.suspected(*suspect))?;
         let Rig { tester, configs, .. } = self.rig;
@@ -137,7 +137,7 @@ impl Deduplication<'_, '_> {
         &mut self,
         suspect: usize,
         diagnosis: Diagnosis,
-        observer: &mut impl Witness,
+        observer: &mut impl Observer,
     ) -> Result<usize> {
         if let Some(index) = self.known.iter().position(|bug| bug.id == diagnosis.bug.id) {
             return Ok(index);
@@ -150,7 +150,7 @@ impl Deduplication<'_, '_> {
         Ok(self.known.len() - 1)
     }
 
-    fn report_unsettled(&mut self, observer: &mut impl Witness) -> Result<()> {
+    fn report_unsettled(&mut self, observer: &mut impl Observer) -> Result<()> {
         for (index, suspect) in self.suspects.clone().into_iter().enumerate() {
             for failure in suspect.failures {
                 if self.known.iter().any(|bug| bug.could_cause(&failure.symptom)) {

@@ -25,9 +25,10 @@ impl Pace {
         Self { threads, unit, length, cases_per_second: 0.0 }
     }
 
-    /// The next round's length, which should take no longer than `time`.
+    /// The next round's length. It should take half of `time` at most, since cases vary and a batch
+    /// that the time cuts short is lost.
     pub fn length(&self, time: Option<Duration>) -> u64 {
-        let fitting = time.map(|time| (time.as_secs_f64() * self.cases_per_second) as u64);
+        let fitting = time.map(|time| (time.as_secs_f64() / 2.0 * self.cases_per_second) as u64);
         self.length.min(fitting.unwrap_or(u64::MAX)).max(self.threads)
     }
 

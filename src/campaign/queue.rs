@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::{Campaign, PendingCase, Role};
 use crate::finding::Finding;
-use crate::ledger::{self, Witness};
+use crate::ledger::{self, Observer};
 use crate::report::count;
 use crate::session::Rig;
 use crate::store::evidence;
@@ -148,7 +148,7 @@ impl Recorder<'_, '_> {
     }
 }
 
-impl Witness for Recorder<'_, '_> {
+impl Observer for Recorder<'_, '_> {
     fn suspected(&mut self, suspect: usize) -> Result<()> {
         self.campaign.progress.begin(self.task(suspect));
         self.campaign.save_pending(&self.queue[suspect], &self.cases[suspect])

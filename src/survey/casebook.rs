@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::FailingFunction;
 use crate::finding::{Finding, Origin};
-use crate::ledger::{self, Witness};
+use crate::ledger::{self, Observer};
 use crate::report;
 use crate::session::{Rig, Session};
 use crate::store::{self, evidence};
@@ -71,7 +71,7 @@ struct Clerk<'a> {
     out: Option<&'a Path>,
 }
 
-impl Witness for Clerk<'_> {
+impl Observer for Clerk<'_> {
     fn diagnosed(&mut self, suspect: usize, diagnosis: Diagnosis) -> Result<()> {
         let failing = &self.group[suspect];
         let (file, whole) = (&failing.file.path, &failing.file.parsed.case);

@@ -229,7 +229,9 @@ fn try_configs(
 ) -> Result<(Vec<Failure>, Vec<String>), BackendError> {
     let others = configs.iter().filter(|config| **config != failure.config);
     let configs: Vec<_> = std::iter::once(&failure.config).chain(others).cloned().collect();
-    let mut outcomes = tester.test_all(&[subject], &configs)?.concat();
+    // One test for each, since only those are kept for a run that resumes this one.
+    let outcomes = configs.iter().map(|config| tester.test(&[subject], config));
+    let mut outcomes = outcomes.collect::<Result<Vec<_>, _>>()?.concat();
     if !outcomes[0].shows(&failure.symptom)
         && let Some(failing) = provoke(tester, subject, failure)?
     {
