@@ -52,6 +52,9 @@ pub struct Finding {
     /// The executor that showed the symptom, if code was run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exec: Option<EngineKind>,
+    /// Whether the compiler crashes on the case in some runs only.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub intermittent: bool,
     /// Whether a case file may not name that configuration, so that the command line must.
     pub needs_flags: bool,
     /// Whether the file is the user's own, with a header that does not name this compiler.
@@ -89,6 +92,7 @@ pub struct FindingJson<'a> {
     hits: u64,
     first_case: u64,
     provisional: bool,
+    intermittent: bool,
     symptom: String,
     without: Option<Feature>,
     backend: BackendKind,
@@ -116,6 +120,8 @@ impl Finding {
             passing,
             symptom: shown.symptom.clone(),
             exec: executor(tester, &diagnosis.case, shown),
+            intermittent: shown.symptom.kind() == Kind::Crash
+                && tester.backend().is_intermittent((&diagnosis.case.module).into(), &shown.config),
             needs_flags: !tester.backend().is_harmless(&shown.config),
             needs_origin: false,
             settings_file: rig.settings_file.as_ref().map(|path| path.display().to_string()),
@@ -138,6 +144,7 @@ impl Finding {
         let what = match self.bug.kind {
             Kind::WrongCode => "wrong code",
             Kind::Abi => "calling convention broken",
+            Kind::Crash if self.intermittent => "intermittent compiler crash",
             Kind::Crash => "compiler crash",
             Kind::Hang => "compiler hang",
             Kind::Verifier => "verifier error",
@@ -191,6 +198,7 @@ impl Finding {
             hits: self.hits,
             first_case: self.first_case,
             provisional: self.provisional,
+            intermittent: self.intermittent,
             symptom: self.symptom_line(),
             without: self.bug.without,
             backend: self.origin.backend,

@@ -1,6 +1,6 @@
 //! What the commands that test a compiler share: settings, back ends, and the supervisor.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use phidiff_backends::{BackendError, BackendSpec};
 
 use crate::settings::{Settings, Setup};
+use crate::store::incidents;
 use crate::supervisor::Worker;
 use crate::tester::Tester;
 
@@ -70,6 +71,12 @@ impl<'a> Session<'a> {
             bail!(complaint);
         }
         Ok(self.rig(setup)?)
+    }
+
+    /// Saves the new incidents of every compiler in the output folder `root`, and counts them.
+    pub fn collect_incidents(&self, root: &Path) -> Result<u64> {
+        let testers = self.testers.lock().unwrap_or_else(PoisonError::into_inner);
+        testers.iter().map(|tester| incidents::collect(tester, root)).sum()
     }
 
     pub fn out(&self, command_line: Option<PathBuf>) -> PathBuf {

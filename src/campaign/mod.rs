@@ -37,14 +37,12 @@ use self::round::{Incident, Round};
 use crate::finding::one_line;
 use crate::report::count;
 use crate::session::Rig;
-use crate::store::{self, Store, evidence};
+use crate::store::{self, Store, evidence, incidents};
 use crate::supervisor::Worker;
 use crate::triage::Bug;
 
 /// A compiler that gave nothing to compare in this many cases is not going to.
 const HOPELESS_CASES: u64 = 2000;
-/// A broken executor can fail on every case, and a few show the fault as well as all.
-const MAX_SAVED_INCIDENTS: u64 = 100;
 
 pub struct Plan {
     pub seed: Seed,
@@ -96,7 +94,7 @@ pub struct Campaign<'a> {
 impl<'a> Campaign<'a> {
     /// Takes up the folder's campaign with these settings, or starts one.
     pub fn open(rig: &Rig, plan: &'a Plan, worker: &'a Worker, store: &'a Store) -> Result<Self> {
-        let features = rig.tester.backend().features() - plan.without;
+        let features = rig.tester.judged_features(&rig.configs) - plan.without;
         let Opened { record, neighbours, in_flight } =
             open::open(Identity::new(rig, plan, features)?, plan, worker, store)?;
         let total = plan.cases.map(|cases| plan.shard.share_of(cases));
@@ -166,6 +164,7 @@ impl<'a> Campaign<'a> {
             if is_last || in_flight.is_some() || self.time_before_triage(&pace).is_none() {
                 self.triage(&rig)?;
             }
+            self.record.tally.incidents += incidents::collect(&rig.tester, self.store.root())?;
             rig.tester.clock().drain_into(&mut self.record.stages);
             self.record.sample(self.seconds());
             self.progress.show(&self.record);
@@ -217,10 +216,10 @@ impl<'a> Campaign<'a> {
 
     fn save_incident(&self, incident: &Incident) -> Result<()> {
         let Record { tally, identity, key, .. } = &self.record;
-        if tally.executor_faults.total() + tally.errors.total() >= MAX_SAVED_INCIDENTS {
+        if tally.executor_faults.total() + tally.errors.total() >= incidents::MAX_SAVED {
             return Ok(());
         }
-        let path = Path::new("incidents").join(format!("{key}-{}.ll", incident.number));
+        let path = Path::new(incidents::FOLDER).join(format!("{key}-{}.ll", incident.number));
         let case = evidence::case_text(&identity.origin, &incident.config, &incident.case);
         self.store.write(&path, format!("; {}\n{case}", one_line(&incident.what)).as_bytes())
     }

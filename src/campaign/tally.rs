@@ -53,6 +53,9 @@ pub struct Tally {
     pub unsupported: Reasons,
     pub executor_faults: Reasons,
     pub errors: Reasons,
+    /// Runs of the compiler that failed, though the same input then compiled.
+    #[serde(default)]
+    pub incidents: u64,
     pub statistics: Statistics,
     /// Version 0.1.0 stored none.
     #[serde(default)]
@@ -99,6 +102,7 @@ impl Tally {
         self.unsupported.merge(&other.unsupported);
         self.executor_faults.merge(&other.executor_faults);
         self.errors.merge(&other.errors);
+        self.incidents += other.incidents;
         self.statistics.merge(&other.statistics);
         other.configs.iter().for_each(|config| config.merge_into(&mut self.configs));
     }

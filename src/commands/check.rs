@@ -17,6 +17,7 @@ struct CheckJson<'a> {
     counts: Counts,
     findings: Vec<FindingJson<'a>>,
     results: &'a [Examined],
+    incidents: u64,
     errors: Vec<String>,
 }
 
@@ -27,6 +28,7 @@ pub fn run(session: &Session, args: &Check) -> Result<Status> {
     let mut casebook = Casebook::default();
     survey.acquit(&casebook.explain(session, &survey.failing, Some(&out))?);
     let findings = casebook.findings;
+    let incidents = session.collect_incidents(&out)?;
 
     survey.problems.iter().for_each(|problem| problem.show());
     let counts = survey.counts();
@@ -35,11 +37,13 @@ pub fn run(session: &Session, args: &Check) -> Result<Status> {
             counts,
             findings: findings.iter().map(Finding::json).collect(),
             results: &survey.functions,
+            incidents,
             errors: survey.problems.iter().map(ToString::to_string).collect(),
         })?;
     } else {
         let lines = survey.functions.iter().map(|function| one_line(&function.to_string()) + "\n");
         let mut text: String = lines.collect();
+        text += &summary::incidents_text(incidents, &out);
         if !findings.is_empty() {
             text += &format!("\n{}", summary::findings_text(&findings));
         }

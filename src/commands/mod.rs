@@ -45,10 +45,13 @@ impl Status {
 }
 
 pub fn generate(settings: &Settings, open: OpenTester, args: &Gen) -> Result<Status> {
-    let tester = open(&settings.resolve()?.spec)?;
+    let setup = settings.resolve()?;
+    let tester = open(&setup.spec)?;
+    let configs =
+        if setup.flags.is_empty() { tester.backend().default_configs() } else { setup.flags };
     let (seed, without) = fuzz::seed_and_exclusions(settings, &args.source);
     let seed = seed.unwrap_or(fuzz::FIXED_SEED);
-    let (target, features) = (tester.target(), tester.backend().features() - without);
+    let (target, features) = (tester.target(), tester.judged_features(&configs) - without);
     let case = phidiff_generator::seeded(&tester.generator_settings(features), seed, args.case);
     report::print(format!("; backend: {}\n; target: {target}\n{case}", tester.spec().kind))?;
     Ok(Status::Clean)

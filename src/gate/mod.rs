@@ -66,6 +66,7 @@ pub fn judge(
     let interrupted = session.worker.is_interrupted();
     let extent = Extent::new(std::slice::from_ref(&record), interrupted);
     let mut summary = Summary::new(std::slice::from_ref(&record), store.root());
+    summary.tally.incidents += session.collect_incidents(store.root())?;
     let from_corpus = casebook.findings.split_off(known_count);
     store_with_campaign(&from_corpus, &mut record, store)?;
     summary.findings.splice(..0, from_corpus);

@@ -9,6 +9,7 @@ use super::configs::{ConfigJson, ConfigTable};
 use super::{count, grouped, terminal};
 use crate::campaign::{Reasons, Record, Tally, distinct_findings};
 use crate::finding::{Finding, FindingJson, one_line};
+use crate::store::incidents;
 use crate::tester::StageSeconds;
 
 pub struct Summary {
@@ -35,6 +36,7 @@ pub struct SummaryJson<'a> {
     compile_only: bool,
     unsupported_compilations: u64,
     executor_faults: u64,
+    incidents: u64,
     errors: u64,
     configs: Vec<ConfigJson<'a>>,
     findings: Vec<FindingJson<'a>>,
@@ -99,6 +101,7 @@ impl Summary {
             compile_only: self.compile_only,
             unsupported_compilations: tally.unsupported.total(),
             executor_faults: tally.executor_faults.total(),
+            incidents: tally.incidents,
             errors: tally.errors.total(),
             configs: self.configs.iter().flat_map(ConfigTable::json).collect(),
             findings: self.findings.iter().map(Finding::json).collect(),
@@ -139,8 +142,9 @@ impl Summary {
                 100.0 * tally.executed_share()
             )
         };
-        let incidents = Some(self.root.join("incidents")).filter(|folder| folder.exists());
+        let incidents = Some(self.root.join(incidents::FOLDER)).filter(|folder| folder.exists());
         let saved = incidents.map(|it| format!(" (see {})", it.display())).unwrap_or_default();
+        text += &incidents_text(tally.incidents, &self.root);
         text += &shortfall(&tally.unsupported, "unsupported");
         text += &shortfall(&tally.executor_faults, &format!("lost to the executor{saved}"));
         text + &shortfall(&tally.errors, &format!("lost to an error{saved}"))
@@ -161,6 +165,16 @@ impl Summary {
 /// Each finding as standard output shows it.
 pub fn findings_text(findings: &[Finding]) -> String {
     findings.iter().map(terminal::finding).collect()
+}
+
+/// A line on the compiler's incidents, if there were any. `root` is the output folder.
+pub fn incidents_text(number: u64, root: &Path) -> String {
+    if number == 0 {
+        return String::new();
+    }
+    let folder = Some(root.join(incidents::FOLDER)).filter(|folder| folder.exists());
+    let saved = folder.map(|it| format!(" (see {})", it.display())).unwrap_or_default();
+    format!("{}: the compiler failed, and then succeeded{saved}\n", count(number, "incident"))
 }
 
 fn shortfall(reasons: &Reasons, what: &str) -> String {

@@ -1,5 +1,6 @@
 //! The files that make up a finding.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use anyhow::Result;
@@ -18,7 +19,7 @@ pub const PASSING_CODE_FILE: &str = "passing.s";
 const REPORT_FILE: &str = "report.md";
 
 /// A case's text under the header that says how to test it.
-pub fn case_text(origin: &Origin, config: &str, case: &Case) -> String {
+pub fn case_text(origin: &Origin, config: &str, case: &impl Display) -> String {
     let Origin { backend, target, .. } = origin;
     format!("; backend: {backend}\n; target: {target}\n; flags: {}\n{case}", one_line(config))
 }

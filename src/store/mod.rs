@@ -6,7 +6,8 @@
 //! findings/ID/          one finding's files
 //! checked/ID.HASH/      the same, for findings in users' files
 //! pending/KEY/          failing cases that are being reduced, and the journal of their tests
-//! incidents/            cases that broke an executor, or that could not be loaded
+//! incidents/            cases that broke an executor or could not be loaded, and the input of
+//!                       compiler runs that failed once
 //! ```
 //!
 //! Every file appears whole or not at all, and a finding's files are in place before a campaign
@@ -15,6 +16,7 @@
 mod campaigns;
 pub mod evidence;
 mod files;
+pub mod incidents;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};

@@ -93,6 +93,12 @@ impl Tester {
         self.backend.target()
     }
 
+    /// The compiler's features, less those that none of these configurations can judge.
+    pub fn judged_features(&self, configs: &[String]) -> FeatureSet {
+        let unjudged = configs.iter().map(|config| self.backend.unjudged_features(config));
+        self.backend.features() - unjudged.reduce(|all, one| all & one).unwrap_or_default()
+    }
+
     /// What the generator needs to make cases for this compiler from these features.
     pub fn generator_settings(&self, features: FeatureSet) -> Settings {
         Settings { target: self.target(), features, llvm: self.backend.llvm_version() }
@@ -135,7 +141,7 @@ impl Tester {
         bytes: &[u8],
         configs: &[String],
     ) -> anyhow::Result<(Case, Vec<Failure>)> {
-        let settings = self.generator_settings(self.backend.features());
+        let settings = self.generator_settings(self.judged_features(configs));
         let case = phidiff_generator::generate(&mut Unstructured::new(bytes), &settings);
         let reference = Reference::new(&case, self.target())?;
         let failures = Failure::all(configs, &self.test_all(&[(&reference).into()], configs)?[0]);

@@ -223,3 +223,11 @@ fn an_llc_newer_than_any_known_is_found() {
     let mut check = sandbox.command("fuzz --backend llvm --flags=-O0 --cases 1 --no-reduce");
     crate::support::Ran::from(check.env("PATH", path).output().unwrap()).says("LLVM 99");
 }
+
+#[test]
+fn a_campaign_generates_what_its_processor_can_be_judged_on() {
+    let line =
+        "fuzz --backend llvm --target x86-32 --flags='-O1 -mcpu=lakemont' --seed 1 --cases 16";
+    let summary = Sandbox::new().run(&format!("{line} --no-reduce --json")).json();
+    assert!(summary["compared"].as_u64().unwrap() >= 14, "{summary}");
+}

@@ -87,7 +87,10 @@ fn invalid_assembly_is_a_finding_and_unreadable_ir_is_not() {
          {assembler} -triple=x86_64 -filetype=obj\n"
     );
     sandbox.write_program("cc", &pipeline);
-    sandbox.write("phidiff.toml", "backend = 'command'\n[command]\nargs = ['./cc']\nfeatures = ['all']");
+    sandbox.write(
+        "phidiff.toml",
+        "backend = 'command'\n[command]\nargs = ['./cc']\nfeatures = ['all']",
+    );
     sandbox.write("mul.ll", "define i32 @f(i32 %x, i32 %y) { %z = mul i32 %x, %y ret i32 %z }");
     sandbox.run("check mul.ll").exits(1).says("invalid operand");
 

@@ -9,6 +9,7 @@ mod executors;
 mod files;
 mod gate;
 mod hostile;
+mod incidents;
 mod known_bugs;
 mod llvm;
 mod merging;

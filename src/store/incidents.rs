@@ -1,0 +1,31 @@
+//! The inputs of compiler runs that failed and then succeeded.
+
+use std::path::Path;
+
+use anyhow::Result;
+use phidiff_backends::Incident;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{evidence, numbered, write_whole};
+use crate::finding::{Origin, one_line};
+use crate::tester::Tester;
+
+pub const FOLDER: &str = "incidents";
+/// A broken machine can fail on every case, and a few show the fault as well as all.
+pub const MAX_SAVED: u64 = 100;
+
+/// Saves the compiler's new incidents in the output folder `root`, and counts them.
+pub fn collect(tester: &Tester, root: &Path) -> Result<u64> {
+    let (incidents, folder) = (tester.backend().take_incidents(), root.join(FOLDER));
+    for Incident { config, what, input } in &incidents {
+        if folder.read_dir().is_ok_and(|saved| saved.count() as u64 >= MAX_SAVED) {
+            break;
+        }
+        let case = evidence::case_text(&Origin::of(tester), config, input);
+        let text = format!("; {}\n{case}", one_line(what));
+        let name = format!("compiler-{:012x}", xxh3_64(text.as_bytes()) >> 16);
+        let mut paths = numbered(&name).map(|name| folder.join(name + ".ll"));
+        write_whole(&paths.find(|path| !path.exists()).expect("endless"), text.as_bytes())?;
+    }
+    Ok(incidents.len() as u64)
+}
