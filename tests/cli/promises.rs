@@ -83,6 +83,14 @@ define i8 @f(i8 %x) {
     sandbox.write("windows.ll", windows);
     sandbox.run("check windows.ll --flags=-O2").exits(0).says("!llvm.linker.options");
 
+    for name in [".text", ".text.f", ".Lfunc_end0", "_GLOBAL_OFFSET_TABLE_"] {
+        let text = format!(
+            "@{name} = private global i8 5\ndefine i8 @f() {{\n  %v = load i8, ptr @{name}\n  ret i8 %v\n}}"
+        );
+        sandbox.write("private.ll", text);
+        sandbox.run("check private.ll --backend llvm --flags=-O0").exits(0);
+    }
+
     let wide =
         ["i64 %a", "i64 %b", "i64 %c", "i64 %d", "i64 %e", "i64 %f", "i64 %g", "i128 %h", "i64 %i"]
             .join(", ");

@@ -114,7 +114,7 @@ pub fn compile(
     let open = batch.open();
     for group in open.chunk_by(|a, b| programs[*a].source == programs[*b].source) {
         let Some(text) = programs[group[0]].source else { continue };
-        let Ok(parsed) = phidiff_ir::parse(text) else { continue };
+        let Ok(parsed) = phidiff_ir::parse_for(text, Some(compiler.target())) else { continue };
         let has_text =
             |index: &usize| parsed.has_own_text(programs[*index].module, compiler.target());
         let group = group.iter().copied().filter(has_text).collect();

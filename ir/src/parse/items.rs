@@ -14,6 +14,8 @@ pub(super) struct Item {
     pub symbol: Symbol,
     pub tokens: Tokens,
     pub is_definition: bool,
+    /// Whether the module has another name for it than the text.
+    pub is_renamed: bool,
 }
 
 #[derive(Default)]
@@ -124,6 +126,8 @@ impl Parser<'_> {
             items.intrinsics.extend((keyword == "declare").then_some((name, tokens)));
             return Ok(());
         }
+        let is_renamed = is_reserved(&name);
+        let name = if is_renamed { format!("phidiff.renamed{name}") } else { name };
         let linkage = Default::default();
         let symbol = if keyword.starts_with('@') {
             let (ty, initializer, read_only, align) = (Type::I8, None, false, None);
@@ -139,7 +143,19 @@ impl Parser<'_> {
             let message = format!("{} is not a new name", quote(self.peek()));
             return Err(self.reporter.invalid(self.span(), message));
         }
-        items.symbols.push(Item { symbol, tokens, is_definition: keyword != "declare" });
+        items.symbols.push(Item {
+            symbol,
+            tokens,
+            is_definition: keyword != "declare",
+            is_renamed,
+        });
         Ok(())
     }
+}
+
+/// Whether an assembler may use the name for a section or a label of its own. The file itself may
+/// well compile, but here `private` symbols keep their names, and each symbol gets a section.
+fn is_reserved(name: &str) -> bool {
+    let is_string_literal = name == ".str" || name.starts_with(".str.");
+    name.starts_with('.') && !is_string_literal || name == "_GLOBAL_OFFSET_TABLE_"
 }

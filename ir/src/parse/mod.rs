@@ -124,6 +124,7 @@ impl File<'_> {
             // An object file has no symbol by such a name.
             let is_nameless = |c: char| c.is_ascii_digit() || c == '\x01';
             parser.obsolete = parser.module.name(item.symbol).starts_with(is_nameless);
+            parser.obsolete |= item.is_renamed;
             parser.rest = item.tokens.clone();
             parser.erased.clear();
             parser.promises = (parser.peek() == "define").then(Default::default);
