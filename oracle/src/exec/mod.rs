@@ -60,7 +60,7 @@ pub enum ExecError {
     OldUnicorn(String),
     #[error("unicorn failed: {0:?}")]
     Unicorn(unicorn_engine::uc_error),
-    #[error("cannot map memory for the compiled code: {0}")]
+    #[error("cannot map memory for the compiled code: {0}; `ulimit -v` must allow about 800 MiB")]
     Memory(io::Error),
     #[error("the process for native execution failed: {0}")]
     Worker(io::Error),
