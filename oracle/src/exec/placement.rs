@@ -32,7 +32,7 @@ impl Executor {
         };
         let asked = loader::alignments(reference, code);
         // LLVM's versions differ on the alignment of wide integers, and the first asks for least.
-        let layout = reference.case.module.layout(reference.target);
+        let layout = reference.target.layout(Some(0));
         let movable = reference.movable_globals.as_deref().unwrap_or_default();
         let globals = reference.case.module.globals.iter();
         for (id, global) in globals.filter(|(id, _)| !movable.contains(id)) {
