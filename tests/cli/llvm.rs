@@ -97,12 +97,12 @@ fn a_missing_object_is_one_programs_crash() {
 
 #[test]
 fn a_store_may_go_only_with_its_internal_global() {
-    let case = "@n = internal global i32 0
+    let case = "@cell = internal global i32 0
         define void @f(i32 %x) {
-          store i32 %x, i32* @n
+          store i32 %x, i32* @cell
           ret void
         }";
-    for (deleted, status) in [("@n", 2), ("store", 1)] {
+    for (deleted, status) in [("@cell", 2), ("store.*@cell", 1)] {
         let sandbox = with_llc(&format!(r#"text=$(printf '%s\n' "$text" | sed '/{deleted}/d')"#));
         sandbox.write("n.ll", case);
         sandbox.run("check n.ll --llc ./llc --flags=-O0").exits(status);
