@@ -126,10 +126,11 @@ fn a_drawn_seed_outlives_a_worker() {
 
 fn the_time_ends_a_run_whose_compiler_sleeps_inside_it() {
     let (folder, start) = (tempfile::tempdir().unwrap(), std::time::Instant::now());
-    let mut fuzz = command(folder.path(), &["fuzz", "--seed=0", "--time=2s", "--flags=sleep"]);
+    let mut fuzz = command(folder.path(), &["fuzz", "--seed=0", "--time=5s", "--flags=sleep"]);
     let output = fuzz.env(PATIENT, "1").output().unwrap();
     assert!(start.elapsed() < Duration::from_secs(40));
     let summary: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(summary["findings"], serde_json::json!([]));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("the compiler may hang"));
     println!("test sleep ... ok");
 }

@@ -39,6 +39,7 @@ use crate::report::count;
 use crate::session::Rig;
 use crate::store::{self, Store, evidence, incidents};
 use crate::supervisor::Worker;
+use crate::tester::cancel;
 use crate::triage::Bug;
 
 /// A compiler that gave nothing to compare in this many cases is not going to.
@@ -160,6 +161,7 @@ impl<'a> Campaign<'a> {
             let horizon = self.time_before_triage(&pace).or(self.time_left());
             let length = in_flight.unwrap_or(pace.length(horizon));
             self.test(&rig, length.min(end.saturating_sub(start)))?;
+            let is_stalled = self.is_stalled(began.elapsed(), in_flight);
             let is_last = self.record.tally.cases >= end || self.is_over();
             if is_last || in_flight.is_some() || self.time_before_triage(&pace).is_none() {
                 self.triage(&rig)?;
@@ -181,7 +183,33 @@ impl<'a> Campaign<'a> {
             }
             if is_last || self.is_over() {
                 self.record.running = None;
-                return self.store.save_record(&self.record);
+                self.store.save_record(&self.record)?;
+                return if is_stalled { self.report_stall() } else { Ok(()) };
+            }
+        }
+    }
+
+    /// Whether the time cut off a round that had taken half of it, or that would not let its
+    /// worker end.
+    fn is_stalled(&self, took: Duration, in_flight: Option<u64>) -> bool {
+        let is_slow = self.plan.time.is_some_and(|limit| took > limit / 2);
+        cancel::is_cancelled()
+            && !self.worker.is_interrupted()
+            && (is_slow || in_flight.is_some_and(|cases| cases > 0))
+    }
+
+    /// A campaign meets the same cases when it is resumed, but a gate would pass a hang.
+    fn report_stall(&self) -> Result<()> {
+        let stall = format!(
+            "the time ended during a long wait for case {} or one soon after it, on which the \
+            compiler may hang; give it more --time",
+            self.record.next_case()
+        );
+        match self.plan.role {
+            Role::Gate { accepts: false, .. } => bail!(stall),
+            Role::Gate { accepts: true, .. } | Role::Fuzz => {
+                self.progress.announce(&format!("warning: {stall}"));
+                Ok(())
             }
         }
     }

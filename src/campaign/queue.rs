@@ -132,7 +132,7 @@ impl Campaign<'_> {
     }
 }
 
-/// Saves failing cases before they are reduced, and findings as soon as they are made.
+/// Saves the queue before a case is reduced, and findings as soon as they are made.
 struct Recorder<'a, 'campaign> {
     campaign: &'a mut Campaign<'campaign>,
     rig: &'a Rig,
@@ -151,6 +151,7 @@ impl Recorder<'_, '_> {
 impl Observer for Recorder<'_, '_> {
     fn suspected(&mut self, suspect: usize) -> Result<()> {
         self.campaign.progress.begin(self.task(suspect));
+        self.campaign.checkpoint(0)?;
         self.campaign.save_pending(&self.queue[suspect], &self.cases[suspect])
     }
 

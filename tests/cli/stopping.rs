@@ -179,6 +179,16 @@ fn a_gate_that_cannot_match_a_failure_in_time_gives_no_verdict() {
 }
 
 #[test]
+fn a_gate_that_spends_its_time_waiting_for_the_compiler_does_not_pass() {
+    let sandbox = sandbox("", "0");
+    sandbox.run("gate --cases 1").exits(0);
+    sandbox.write("quick", sandbox.read("seen"));
+    sandbox.write("delay", FOR_EVER);
+    let gate = finish(spawn(sandbox.command("gate --time 8s")));
+    gate.exits(2).says("1 compared").says("the compiler may hang");
+}
+
+#[test]
 fn accepting_keeps_the_bugs_that_were_diagnosed_in_time() {
     let sandbox = faulty("0");
     let child = spawn(sandbox.command("gate --baseline known --accept --time 15s"));
