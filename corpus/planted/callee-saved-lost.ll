@@ -13,6 +13,6 @@ declare void @outside1(i8)
 define void @f(ptr %v0, i8 %v1) {
 b0:
   call void @outside()
-  call void %v0(i8 %v1)
+  call void %v0(i8 zeroext %v1)
   ret void
 }

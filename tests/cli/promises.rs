@@ -104,7 +104,7 @@ define i64 @f({wide}) {{\n  %r = musttail call i64 @g({wide})\n  ret i64 %r\n}}\
 }
 
 #[test]
-fn an_extension_on_one_side_of_a_call_gives_no_verdict() {
+fn an_extension_that_the_receiver_does_not_expect_gives_no_verdict() {
     for (callee, call) in [
         ("i1 @g(i1 %b)", "i1 @g(i1 signext true)"),
         ("i1 @g(i1 zeroext %b)", "i1 @g(i1 true)"),
@@ -118,6 +118,16 @@ fn an_extension_on_one_side_of_a_call_gives_no_verdict() {
         sandbox.write("f.ll", text);
         sandbox.run("check f.ll").says("@f: inconclusive: call with the wrong signature");
     }
+}
+
+/// Reduction leaves such calls in the cases that users store.
+#[test]
+fn an_extension_that_the_receiver_ignores_is_compared() {
+    let sandbox = Sandbox::new();
+    let text = "define signext i8 @g(i8 %b) {\n  ret i8 %b\n}
+        define i8 @f(i8 %b) {\n  %r = call i8 @g(i8 zeroext %b)\n  ret i8 %r\n}";
+    sandbox.write("f.ll", text);
+    sandbox.run("check f.ll").exits(0).says("2 compared");
 }
 
 /// Each compiler here is wrong only where it sees the promise.

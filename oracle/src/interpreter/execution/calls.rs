@@ -1,6 +1,6 @@
 //! Calls and returns. Guest calls never recurse on the host.
 
-use phidiff_ir::{Call, EntityRef, Flags, FuncId, Param, Signature, Target, Type};
+use phidiff_ir::{Call, EntityRef, Extension, Flags, FuncId, Param, Signature, Target, Type};
 
 use super::{Execution, State, promises};
 use crate::MAX_CALL_DEPTH;
@@ -219,11 +219,16 @@ impl<'a> Execution<'a, '_> {
     }
 }
 
-/// Whether a call that states `stated` may reach a function of signature `actual`. Extensions are
-/// part of the convention: even without one, a receiver may rely on some bits above an `i1`.
+/// Whether a call that states `stated` may reach a function of signature `actual`. The sender of a
+/// value must provide the extension that its receiver relies on. A receiver that states none still
+/// relies on zeros above an `i1` in some conventions, and on nothing else.
 fn agree(stated: &Signature, actual: &Signature) -> bool {
     let passes = |(sent, received): (&Param, &Param)| {
-        (sent.ty, sent.extension) == (received.ty, received.extension)
+        sent.ty == received.ty
+            && match received.extension {
+                Some(wanted) => sent.extension == Some(wanted),
+                None => (sent.ty, sent.extension) != (Type::I1, Some(Extension::Sign)),
+            }
     };
     stated.convention == actual.convention
         && stated.params.len() == actual.params.len()
