@@ -9,7 +9,8 @@ use phidiff_backends::{BackendSpec, Compiled};
 use phidiff_compiler::{FEATURES, Options, compile};
 use phidiff_generator::{Settings, seeded};
 use phidiff_ir::{Case, Feature, FeatureSet, Printer, Target};
-use phidiff_oracle::{ExecKind, Executor, Reference};
+use phidiff_machine::{ExecKind, Executor};
+use phidiff_oracle::Reference;
 use rustix::time::{ClockId, clock_gettime};
 
 #[global_allocator]

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use phidiff_backends::BackendKind;
 use phidiff_ir::{Case, Feature, Target};
-use phidiff_oracle::{EngineKind, Reference};
+use phidiff_machine::EngineKind;
+use phidiff_oracle::Reference;
 use serde::{Deserialize, Serialize};
 
 use crate::session::Rig;

@@ -50,5 +50,14 @@ pub mod triage;
 pub use cli::main_with;
 pub use {
     phidiff_backends as backends, phidiff_compiler as compiler, phidiff_generator as generator,
-    phidiff_ir as ir, phidiff_oracle as oracle,
+    phidiff_ir as ir, phidiff_machine as machine,
 };
+
+/// The interpreter, and the types in which a back end hands over the code to be judged by it.
+pub mod oracle {
+    pub use phidiff_machine::{
+        Abi, Aspect, BadObject, Code, CodeSymbol, Difference, ExecKind, Place, Relocation, Section,
+        SectionKind, elf,
+    };
+    pub use phidiff_oracle::*;
+}

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use phidiff_backends::{Backend, BackendKind, BackendSpec, CommandSpec};
 use phidiff_ir::{Feature, Target, take_triple};
-use phidiff_oracle::ExecKind;
+use phidiff_machine::ExecKind;
 use serde::Deserialize;
 
 const FILE_NAME: &str = "phidiff.toml";

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use phidiff_ir::{Call, Case, FeatureSet, Module, Target};
-use phidiff_oracle::{Code, Difference, Reference};
+use phidiff_machine::{Code, Difference};
+use phidiff_oracle::Reference;
 use serde::{Deserialize, Serialize};
 
 /// A compiler under test, set up for one target.

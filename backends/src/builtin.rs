@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use phidiff_compiler::{self as compiler, Fault, FaultSet, Object, Options, Pass};
 use phidiff_ir::{FeatureSet, Module, Target};
-use phidiff_oracle::{Abi, Code, CodeSymbol, Place, Relocation, Section, SectionKind, elf};
+use phidiff_machine::{Abi, Code, CodeSymbol, Place, Relocation, Section, SectionKind, elf};
 
 use crate::panics::catch;
 use crate::{Backend, BackendError, BackendSpec, Blame, BlameScope, Compiled, Program};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use phidiff_ir::Target;
-use phidiff_oracle::ExecKind;
+use phidiff_machine::ExecKind;
 use serde::{Deserialize, Serialize};
 
 use crate::builtin::Builtin;

@@ -1,23 +1,13 @@
-//! phidiff's reference interpreter, loader, executors and comparison.
+//! What a program must do: the reference interpreter, made-up inputs, and what a run must show.
+//!
+//! Nothing here runs machine code, so the generator and the reducer's analyses need no emulator.
 
-mod address_space;
-mod code;
-mod exec;
+mod harness;
 mod inputs;
 mod interpreter;
-mod library;
-mod loader;
 mod reference;
-mod targets;
-mod verdict;
 
-pub use address_space::MAX_CALL_DEPTH;
-pub use code::*;
-pub use exec::*;
+pub use harness::*;
 pub use inputs::*;
 pub use interpreter::*;
-pub use library::is_library_function;
-pub use loader::LoadError;
 pub use reference::*;
-pub use targets::{FixupError, harness_can_call, harness_can_pass};
-pub use verdict::*;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use phidiff_oracle::EngineKind;
+use phidiff_machine::EngineKind;
 use serde::{Deserialize, Serialize};
 
 use super::Reasons;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use anyhow::Result;
 use phidiff_generator::seeded_with_runs;
 use phidiff_ir::Case;
-use phidiff_oracle::Check;
+use phidiff_machine::Check;
 
 use super::progress::Progress;
 use super::{Shard, Tally};

@@ -10,7 +10,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use phidiff_backends::BackendKind;
 use phidiff_compiler::{Fault, FaultSet, Pass, PassSet};
 use phidiff_ir::{Feature, Target};
-use phidiff_oracle::ExecKind;
+use phidiff_machine::ExecKind;
 use strum::VariantNames;
 
 use crate::campaign::Shard;

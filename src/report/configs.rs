@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use phidiff_backends::BackendKind;
 use phidiff_ir::Target;
-use phidiff_oracle::EngineKind;
+use phidiff_machine::EngineKind;
 use serde::Serialize;
 
 use super::grouped;

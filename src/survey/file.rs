@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use phidiff_ir::{Case, FuncId, Parsed, Problem as Fault, SecondaryMap, Target};
-use phidiff_oracle::{EngineKind, Reference, harness_can_call, make_up_inputs, wrap_calls};
+use phidiff_machine::EngineKind;
+use phidiff_oracle::{Reference, harness_can_call, make_up_inputs, wrap_calls};
 use rayon::prelude::*;
 
 use super::{Compiler, Examined, FailingFunction, Role, Standing, Survey};

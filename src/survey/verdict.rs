@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use phidiff_backends::BackendKind;
 use phidiff_ir::Target;
-use phidiff_oracle::EngineKind;
+use phidiff_machine::EngineKind;
 use serde::Serialize;
 
 use crate::input::{self, CaseFile};

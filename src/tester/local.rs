@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use phidiff_backends::{BackendError, Blame, CompileFailureKind, Compiled, Program};
 use phidiff_ir::Target;
-use phidiff_oracle::{Checked, Code, ExecKind, Executor, Reference, SignalSample, Verdict};
+use phidiff_machine::{Checked, Code, ExecKind, Executor, SignalSample, Verdict};
+use phidiff_oracle::Reference;
 
 use super::watchdog::{self, Watch};
 use super::{Outcome, Reach, Stage, Subject, Symptom, Tester, cancel};

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use phidiff_backends::{CompileFailure, CompileFailureKind};
-use phidiff_oracle::{Difference, DifferenceKind, EngineKind};
+use phidiff_machine::{Difference, DifferenceKind, EngineKind};
 use serde::{Deserialize, Serialize};
 
 /// The kinds of finding.

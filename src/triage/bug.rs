@@ -2,7 +2,7 @@
 
 use phidiff_backends::{BackendError, Blame, BlameScope};
 use phidiff_ir::{Case, Feature};
-use phidiff_oracle::Aspect;
+use phidiff_machine::Aspect;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

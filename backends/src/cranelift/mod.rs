@@ -14,7 +14,8 @@ use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::{CodegenError, CompiledCode, Context};
 use phidiff_ir::{Case, FeatureSet, Module, Target};
-use phidiff_oracle::{Code, ExecKind, Reference};
+use phidiff_machine::{Code, ExecKind};
+use phidiff_oracle::Reference;
 
 use self::settings::Settings;
 use crate::signature::normalise;

@@ -4,7 +4,7 @@ use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{ExternalName, LibCall};
 use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
 use phidiff_ir::Target;
-use phidiff_oracle::{Code, Place, Relocation, Section, SectionKind, elf};
+use phidiff_machine::{Code, Place, Relocation, Section, SectionKind, elf};
 
 use crate::BackendError;
 

@@ -5,7 +5,7 @@ use cranelift_codegen::settings::{self, Configurable, SetError};
 use enumset::enum_set;
 use phidiff_ir::Feature::*;
 use phidiff_ir::{Feature, FeatureSet, Target};
-use phidiff_oracle::ExecKind;
+use phidiff_machine::ExecKind;
 
 use crate::BackendError;
 

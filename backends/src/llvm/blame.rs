@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use phidiff_oracle::Code;
+use phidiff_machine::Code;
 use regex::Regex;
 
 use super::Invocation;

@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use phidiff_ir::{Module, Target};
-use phidiff_oracle::ExecKind;
+use phidiff_machine::ExecKind;
 use regex::Regex;
 
 use super::target::LlvmTarget;

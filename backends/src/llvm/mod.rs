@@ -14,7 +14,8 @@ use std::process::Command;
 use enumset::enum_set;
 use phidiff_ir::Feature::{Disjoint, GepFlags, Nneg, Promises, Samesign, TruncFlags};
 use phidiff_ir::{FeatureSet, Module, NEWEST_LLVM, Target};
-use phidiff_oracle::{Code, ExecKind, Reference};
+use phidiff_machine::{Code, ExecKind};
+use phidiff_oracle::Reference;
 
 use self::flags::{Flags, LISTING_FLAGS, OBJECT_FLAGS, pins_processor};
 use self::locate::Llc;

@@ -5,7 +5,8 @@
 //! `repro.sh` exits with 1 only if it sees the finding's kind of failure, and with 2 on any other.
 
 use phidiff_ir::{Case, Linkage, Printer, Signature, Symbol, Target};
-use phidiff_oracle::{Aspect, GLOBALS_BASE, PADDING_BYTE, Reference, harness_can_call, wrap_calls};
+use phidiff_machine::Aspect;
+use phidiff_oracle::{GLOBALS_BASE, PADDING_BYTE, Reference, harness_can_call, wrap_calls};
 
 use super::target::{LlvmTarget, Runner};
 use super::{Invocation, driver};

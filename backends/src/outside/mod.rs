@@ -8,7 +8,8 @@ pub mod process;
 mod text;
 
 use phidiff_ir::{FeatureSet, Module, Target};
-use phidiff_oracle::{BadObject, Code, is_library_function};
+use phidiff_machine::{BadObject, Code};
+use phidiff_oracle::is_library_function;
 
 use self::batch::Batch;
 use self::complaint::Complaint;

@@ -1,7 +1,7 @@
 //! The IR text that a compiler is given for some programs, and how to find each in the result.
 
 use phidiff_ir::{Module, Parsed, Printer, Symbol};
-use phidiff_oracle::Code;
+use phidiff_machine::Code;
 use rustc_hash::FxHashSet;
 
 /// A user's file.

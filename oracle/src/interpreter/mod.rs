@@ -39,7 +39,8 @@ impl<'module> Interpreter<'module> {
     }
 
     /// The same with the globals at other addresses.
-    pub(crate) fn with_map(
+    /// The same with the globals at other addresses.
+    pub fn with_map(
         module: &'module Module,
         target: Target,
         map: MemoryMap,

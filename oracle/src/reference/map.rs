@@ -16,7 +16,7 @@ pub const MAX_GLOBAL_BYTES: u64 = 16 << 20;
 pub const PADDING_BYTE: u8 = 0xa5;
 
 /// A compiler may raise a global's alignment up to that of the widest vector.
-pub(crate) const GLOBAL_ALIGN: u64 = 64;
+pub const GLOBAL_ALIGN: u64 = 64;
 /// The least padding on each side of a global, for loads that the compiler widens.
 const PADDING: u64 = 32;
 
@@ -44,7 +44,7 @@ impl MemoryMap {
     }
 
     /// The same globals, each at an odd multiple of its alignment. `None` if they do not fit.
-    pub(crate) fn barely_aligned(&self, align: impl Fn(GlobalId) -> u64) -> Option<Self> {
+    pub fn barely_aligned(&self, align: impl Fn(GlobalId) -> u64) -> Option<Self> {
         let mut globals = PrimaryMap::with_capacity(self.globals.len());
         let mut end = GLOBALS_BASE;
         for (global, range) in &self.globals {

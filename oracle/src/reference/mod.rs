@@ -47,7 +47,7 @@ pub struct Reference<'case> {
     /// What the conclusive calls executed.
     pub coverage: Coverage,
     /// [For an optimiser](Self::for_optimiser), the internal globals whose address is not compared.
-    pub(crate) movable_globals: Option<Vec<GlobalId>>,
+    pub movable_globals: Option<Vec<GlobalId>>,
 }
 
 impl<'case> Reference<'case> {

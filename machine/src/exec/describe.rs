@@ -1,0 +1,363 @@
+//! Puts a failed step, or wrong memory, into words.
+
+use phidiff_ir::{EntityRef, FuncId, Scalar};
+use phidiff_oracle::{
+    ByteValue, GLOBALS_BASE, LaneValue, MemoryImage, OutsideCall, Reference, Run, RunValue,
+    ShownLane, VisibleWord,
+};
+
+use super::script::{Expected, Found, Miss, Step, Subject};
+use super::x87::X87;
+use super::{Cause, Fault, x86};
+use crate::address_space::Exit;
+use crate::library::LIBRARY;
+use crate::loader::Image;
+use crate::targets::{Isa, Slot};
+use crate::{Aspect, Difference, Verdict};
+
+/// One call, as it was meant to run.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub isa: &'a Isa,
+    pub reference: &'a Reference<'a>,
+    pub image: &'a Image,
+    pub call: usize,
+    pub run: &'a Run,
+}
+
+/// What the code was heading for when a step failed.
+#[derive(Clone, Copy)]
+enum Goal<'a> {
+    /// An outside call and its number, from 1.
+    Outside(&'a OutsideCall, usize),
+    End,
+}
+
+impl Scene<'_> {
+    /// `steps` are the call's own, up to and including the one that failed.
+    pub fn miss(&self, steps: &[Step], miss: Miss) -> Verdict {
+        let answered =
+            steps.iter().rev().skip(1).filter(|step| matches!(step, Step::Leave { .. })).count();
+        let outside = self.run.outcome.outside_calls.get(answered);
+        let goal = outside.map_or(Goal::End, |call| Goal::Outside(call, answered + 1));
+        if let Some(Step::ExpectVisible(word)) = steps.last() {
+            return self.wrong_word(*word, miss.found, goal);
+        }
+        let actual = match miss.found {
+            Found::Fault(fault) => return self.fault(fault, miss.pc, goal),
+            Found::Value(actual) => actual,
+        };
+        match steps[steps.len() - 1] {
+            Step::Expect { slot, bits, value, subject } => {
+                let expected = match value {
+                    Expected::Bits(bits) => LaneValue::Known(bits.into()),
+                    Expected::Nan => LaneValue::SomeNan,
+                };
+                self.wrong_slot(Check { slot, bits, expected, subject }, actual, goal)
+            }
+            Step::ExpectIntact { start, .. } => self.differs(
+                Aspect::CallerStack,
+                format!(
+                    "the caller's stack, {} bytes above the arguments",
+                    actual.wrapping_sub(start.into())
+                ),
+                "no change",
+                "a write",
+            ),
+            Step::ExpectBarriers(least) => self.differs(
+                Aspect::Barrier,
+                format!("the barriers (mfence, xchg or lock) before {}", self.goal(goal)),
+                format!("{least}, one for each seq_cst store and fence"),
+                actual,
+            ),
+            _ => self.wrong_exit(actual, goal),
+        }
+    }
+
+    fn differs(
+        &self,
+        aspect: Aspect,
+        place: impl ToString,
+        expected: impl ToString,
+        actual: impl ToString,
+    ) -> Verdict {
+        let (place, expected, actual) =
+            (place.to_string(), expected.to_string(), actual.to_string());
+        Verdict::Differs(Box::new(Difference { call: self.call, aspect, place, expected, actual }))
+    }
+
+    fn name(&self, function: FuncId) -> &str {
+        &self.reference.case.module.functions[function].name
+    }
+
+    fn goal(&self, goal: Goal) -> String {
+        match goal {
+            Goal::Outside(call, number) => {
+                format!("outside call {number}, to @{}", self.name(call.function))
+            }
+            Goal::End if self.run.outcome.memory.is_none() => "the trap".to_owned(),
+            Goal::End => "the return".to_owned(),
+        }
+    }
+
+    fn expected_event(&self, goal: Goal) -> String {
+        match goal {
+            Goal::Outside(call, _) => format!("a call to @{}", self.name(call.function)),
+            Goal::End if self.run.outcome.memory.is_none() => "a trap".to_owned(),
+            Goal::End => "a return".to_owned(),
+        }
+    }
+
+    fn wrong_exit(&self, exit: u64, goal: Goal) -> Verdict {
+        let functions = &self.reference.case.module.functions;
+        let (aspect, actual) = match (Exit::at(exit), goal) {
+            (Some(Exit::Outside(index)), _) if index < functions.len() => {
+                (Aspect::OutsideCall, format!("a call to @{}", self.name(FuncId::new(index))))
+            }
+            (Some(Exit::Return), Goal::Outside(..)) => (Aspect::OutsideCall, "a return".to_owned()),
+            (Some(Exit::Return), Goal::End) => (Aspect::Fault, "a return".to_owned()),
+            _ => return self.fault(Cause::Fetch.into(), exit, goal),
+        };
+        let answered = match goal {
+            Goal::Outside(_, number) => number - 1,
+            Goal::End => self.run.outcome.outside_calls.len(),
+        };
+        let place = match answered {
+            0 => "what the function does first".to_owned(),
+            _ => format!("what follows outside call {answered}"),
+        };
+        self.differs(aspect, place, self.expected_event(goal), actual)
+    }
+
+    fn wrong_slot(&self, check: Check, actual: u64, goal: Goal) -> Verdict {
+        let expected = check.expected.bits().unwrap_or_default() as u64;
+        let at = self.goal(goal);
+        let hex = |aspect, place: String| {
+            self.differs(aspect, place, format!("{expected:#x}"), format!("{actual:#x}"))
+        };
+        match check.subject {
+            Subject::Lane { argument, lane } => {
+                let (aspect, whole, value) = self.value(argument, goal);
+                let ty = value.map_or(Scalar::Int(check.bits.into()), |value| value.ty.element());
+                let is_vector = value.is_some_and(|value| value.ty.is_vector());
+                let place = if is_vector { format!("lane {lane} of {whole}") } else { whole };
+                let actual = LaneValue::Known(actual.into());
+                self.differs(aspect, place, shown(ty, check.expected), shown(ty, actual))
+            }
+            Subject::Extension { argument } => {
+                let whole = self.value(argument, goal).1;
+                hex(Aspect::Extension, format!("the extension to {} bits of {whole}", check.bits))
+            }
+            Subject::NanBox { argument } => {
+                let whole = self.value(argument, goal).1;
+                hex(Aspect::Extension, format!("the NaN box (the upper 32 bits) of {whole}"))
+            }
+            Subject::PreservedRegister => hex(
+                Aspect::PreservedRegister,
+                format!("the preserved register {}", self.register(check.slot)),
+            ),
+            Subject::StackPointer => {
+                hex(Aspect::StackPointer, format!("the stack pointer after {at}"))
+            }
+            Subject::StackAlignment => self.differs(
+                Aspect::StackPointer,
+                format!("the stack's alignment at {at}"),
+                "16 bytes",
+                format!("{} bytes", 1 << actual.wrapping_sub(expected).trailing_zeros()),
+            ),
+            Subject::X87Depth if actual == u64::from(X87::BROKEN) => self.differs(
+                Aspect::X87Stack,
+                format!("the depth of the x87 stack at {at}"),
+                expected,
+                "an overflow or underflow",
+            ),
+            Subject::X87Depth => self.differs(
+                Aspect::X87Stack,
+                format!("the depth of the x87 stack at {at}"),
+                expected,
+                actual,
+            ),
+            Subject::X87Rounding => self.differs(
+                Aspect::X87Rounding,
+                "the result in st(0)",
+                "a value that is rounded to its type",
+                "one with more range or precision",
+            ),
+            Subject::Modes => {
+                hex(Aspect::PreservedRegister, format!("{} at {at}", self.isa.modes.name))
+            }
+        }
+    }
+
+    /// The result or an argument: its aspect, its name and what it should be.
+    fn value<'v>(
+        &'v self,
+        argument: Option<u16>,
+        goal: Goal<'v>,
+    ) -> (Aspect, String, Option<&'v RunValue>) {
+        match (argument.map(usize::from), goal) {
+            (Some(index), Goal::Outside(call, _)) => {
+                let name = format!("argument {} of {}", index + 1, self.goal(goal));
+                (Aspect::OutsideCall, name, call.args.get(index))
+            }
+            _ => (Aspect::Result, "the result".to_owned(), self.run.outcome.result()),
+        }
+    }
+
+    fn register(&self, slot: Slot) -> String {
+        match slot {
+            Slot::Int(register) => self.isa.int_names[usize::from(register)].to_owned(),
+            Slot::Vector { register, .. } => format!("{}{register}", self.isa.vectors.1),
+            _ => format!("{slot:?}"),
+        }
+    }
+
+    fn fault(&self, Fault { cause, page }: Fault, pc: u64, goal: Goal) -> Verdict {
+        if let Some(verdict) = self.excuse(cause, page, pc) {
+            return verdict;
+        }
+        let at = self.location(pc);
+        let is_trap = (self.isa.is_trap)(self.image.instructions_at(pc));
+        let (aspect, actual) = match cause {
+            Cause::Read => (Aspect::Fault, format!("a bad read in the page at {page:#x} by {at}")),
+            Cause::Write => {
+                (Aspect::Fault, format!("a bad write in the page at {page:#x} by {at}"))
+            }
+            Cause::Fetch => (Aspect::Fault, format!("a jump to {pc:#x}, where there is no code")),
+            Cause::Protection if self.is_aligned_access(pc) => {
+                (Aspect::Fault, format!("a misaligned operand in {at}"))
+            }
+            Cause::Protection => (Aspect::Fault, format!("a protection fault in {at}")),
+            Cause::Division => (Aspect::Fault, format!("a division error in {at}")),
+            Cause::Instruction if is_trap => (Aspect::Fault, format!("a trap in {at}")),
+            Cause::Instruction | Cause::Unfit => {
+                (Aspect::Fault, format!("an illegal instruction in {at}"))
+            }
+            Cause::SystemCall => (Aspect::Fault, "a system call".to_owned()),
+            Cause::SmashedStack => (Aspect::Fault, "a failed stack protector check".to_owned()),
+
+            Cause::Runaway => (
+                Aspect::Runaway,
+                format!("no end, where the interpreter stops at step {}", self.run.steps),
+            ),
+            Cause::X87InUse => {
+                let place = format!("the x87 stack at the call to {at}");
+                return self.differs(Aspect::X87Stack, place, "no values", "some left behind");
+            }
+            Cause::ChangedModes => {
+                let place = format!("{} at a library call", self.isa.modes.name);
+                let actual = format!("a change before the call to {at}");
+                return self.differs(Aspect::PreservedRegister, place, "no change", actual);
+            }
+            Cause::MisalignedStack => {
+                let call = if Exit::at(pc).is_some() { "the call to " } else { "" };
+                let place = format!("the stack's alignment at {call}{at}");
+                return self.differs(Aspect::StackPointer, place, "16 bytes", "less");
+            }
+            Cause::Overlap => {
+                let place = format!("the ranges passed to {at}");
+                return self.differs(Aspect::Overlap, place, "no overlap", "a partial one");
+            }
+        };
+        self.differs(aspect, "the run", self.expected_event(goal), actual)
+    }
+
+    fn is_aligned_access(&self, pc: u64) -> bool {
+        self.isa.is_x86()
+            && x86::needs_alignment(&x86::decode(self.isa, self.image.instructions_at(pc), pc))
+    }
+
+    /// Names the instruction or library function at `pc`.
+    pub(super) fn location(&self, pc: u64) -> String {
+        if let Some(Exit::Library(index)) = Exit::at(pc)
+            && let Some(routine) = LIBRARY.get(index)
+        {
+            return format!("`{}`", routine.name);
+        }
+        let starts = self.image.functions.iter().filter_map(|(id, start)| Some(((*start)?, id)));
+        let function =
+            starts.filter(|(start, _)| self.image.text().contains(start) && *start <= pc).max();
+        let bytes = self.image.instructions_at(pc);
+        let Some((start, function)) = function.filter(|_| !bytes.is_empty()) else {
+            return format!("the code at {pc:#x}");
+        };
+        let instruction = match bytes.first_chunk() {
+            _ if self.isa.is_x86() => format!("`{}`", x86::decode(self.isa, bytes, pc)),
+            Some(word) => format!("the instruction {:#010x}", u32::from_le_bytes(*word)),
+            None => "the instruction".to_owned(),
+        };
+        format!("{instruction} at @{}+{:#x}", self.name(function), pc - start)
+    }
+
+    fn wrong_word(&self, word: VisibleWord, found: Found, goal: Goal) -> Verdict {
+        let (shift, actual) = match found {
+            Found::Value(bits) => {
+                let shift = ((bits ^ word.bits) & word.known).trailing_zeros() & !7;
+                (shift, format!("{:#04x}", (bits >> shift) as u8))
+            }
+            Found::Fault(_) => (word.known.trailing_zeros() & !7, "no memory there".to_owned()),
+        };
+        let offset = i64::from(word.offset) + i64::from(shift / 8);
+        let place = match word.argument {
+            Some(index) => format!("the byte at offset {offset} from argument {}", index + 1),
+            None => self.global_byte(GLOBALS_BASE + offset as u64),
+        };
+        let byte =
+            ByteValue { bits: (word.bits >> shift) as u8, known: (word.known >> shift) as u8 };
+        let place = format!("{place} at {}", self.goal(goal));
+        self.differs(Aspect::MemoryAtCall, place, shown_byte(byte), actual)
+    }
+
+    fn global_byte(&self, address: u64) -> String {
+        let Some((global, offset)) = self.reference.map.nearest(address) else {
+            return format!("the byte at {address:#x}");
+        };
+        let name = &self.reference.case.module.globals[global].name;
+        if self.reference.map.range(global).contains(&address) {
+            format!("byte {offset} of @{name}")
+        } else {
+            format!("the padding at offset {offset} from @{name}")
+        }
+    }
+
+    /// Describes the wrong byte or NaN at `address`.
+    pub fn wrong_memory(&self, expected: &MemoryImage, actual: &[u8], address: u64) -> Verdict {
+        if let Some(reason) = self.excuse_memory(address) {
+            return Verdict::Withheld(reason);
+        }
+        let actual = &actual[(address - GLOBALS_BASE) as usize..];
+        let place = self.global_byte(address);
+        if let Some(ty) = expected.nan_at(address) {
+            let size = self.isa.target.scalar_bits(ty) as usize / 8;
+            let bits = actual[..size].iter().rfold(0, |bits, byte| bits << 8 | u128::from(*byte));
+            let place = format!("the {ty} at {place}");
+            return self.differs(Aspect::Memory, place, "nan", shown(ty, LaneValue::Known(bits)));
+        }
+        let expected = shown_byte(expected.byte(address));
+        self.differs(Aspect::Memory, place, expected, format!("{:#04x}", actual[0]))
+    }
+}
+
+fn shown_byte(ByteValue { bits, known }: ByteValue) -> String {
+    match known {
+        0xff => format!("{bits:#04x}"),
+        _ => format!("{bits:#04x} in the bits {known:#04x}"),
+    }
+}
+
+/// The fields of a [`Step::Expect`].
+struct Check {
+    slot: Slot,
+    bits: u8,
+    expected: LaneValue,
+    subject: Subject,
+}
+
+/// A lane as IR writes it, and in hexadecimal too where that tells more.
+fn shown(ty: Scalar, lane: LaneValue) -> String {
+    let text = ShownLane(ty, lane);
+    match lane.bits() {
+        Some(bits) if ty.is_int() && bits > 9 => format!("{text} ({bits:#x})"),
+        _ => text.to_string(),
+    }
+}

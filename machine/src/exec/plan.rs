@@ -1,0 +1,364 @@
+//! Writes the script for one call: the hostile start, the outside calls, and every check.
+
+use phidiff_ir::{Call, Extension, FuncId, Param, Scalar, SecondaryMap, Signature, Type};
+use phidiff_oracle::{
+    Ending, GLOBALS_BASE, LaneValue, Object, OutsideCall, Reference, Run, RunValue,
+    harness_can_call, outside_result,
+};
+use smallvec::SmallVec;
+
+use super::budget::Budget;
+use super::noise::Noise;
+use super::registers::{extend, low_bits};
+use super::script::{Expected, Step, Subject};
+use super::signals::Signals;
+use crate::Abi;
+use crate::address_space::{Exit, STACK};
+use crate::loader::Image;
+use crate::targets::{Cursor, Isa, Placement, Slot, members};
+
+/// How much of its own stack the harness watches above the arguments.
+const CALLER_STACK: u64 = 256;
+
+/// Where a signature's values go.
+#[derive(Clone)]
+struct Layout {
+    result: Option<Placement>,
+    params: SmallVec<[Placement; 4]>,
+    stack_bytes: u32,
+}
+
+impl Layout {
+    fn new(isa: &Isa, abi: Abi, signature: &Signature) -> Self {
+        let mut cursor = Cursor::new(isa, abi);
+        let result = signature.result.as_ref().map(|result| (isa.result)(&mut cursor, result.ty));
+        let params = signature.params.iter().map(|param| (isa.argument)(&mut cursor, param.ty));
+        Self { result, params: params.collect(), stack_bytes: cursor.stack_bytes }
+    }
+}
+
+/// The call needs a function that the compiled code does not have.
+pub struct Absent(pub FuncId);
+
+pub struct Planner<'a> {
+    isa: &'a Isa,
+    reference: &'a Reference<'a>,
+    image: &'a Image,
+    /// Those of the functions that the calls enter or call outside.
+    layouts: SecondaryMap<FuncId, Option<Layout>>,
+    budget: Budget,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(isa: &'a Isa, abi: Abi, reference: &'a Reference, image: &'a Image) -> Self {
+        let module = &reference.case.module;
+        let mut layouts = SecondaryMap::new();
+        for (id, function) in &module.functions {
+            if harness_can_call(isa.target, &function.signature) {
+                layouts[id] = Some(Layout::new(isa, abi, &function.signature));
+            }
+        }
+        Self { isa, reference, image, layouts, budget: Budget::new(module, image.text_size) }
+    }
+
+    /// Appends the steps that make `call` and hold it to `run`.
+    pub fn plan(
+        &self,
+        call: &Call,
+        run: &Run,
+        noise: Noise,
+        signals: Signals,
+        steps: &mut Vec<Step>,
+    ) -> Result<(), Absent> {
+        let mut script = CallScript { planner: self, isa: self.isa, noise, steps };
+        let frame = script.enter(call, self.budget.blocks(run), signals)?;
+        let mut barriers = run.barriers.iter().peekable();
+        let mut barriers_before = |ordinal| {
+            std::iter::from_fn(|| barriers.next_if(|barrier| barrier.outside_calls <= ordinal))
+                .count()
+        };
+        for (ordinal, outside) in run.outcome.outside_calls.iter().enumerate() {
+            script.answer(outside, ordinal, barriers_before(ordinal))?;
+        }
+        match &run.outcome.ending {
+            Ending::Trapped => script.steps.push(Step::RunToTrap),
+            Ending::Returned(result) => {
+                script.finish(
+                    call.function,
+                    result.as_ref(),
+                    frame,
+                    barriers_before(usize::MAX),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn function(&self, id: FuncId) -> Result<(u32, &Signature, &Layout), Absent> {
+        let (address, layout) =
+            self.image.functions[id].zip(self.layouts[id].as_ref()).ok_or(Absent(id))?;
+        Ok((address as u32, &self.reference.case.module.functions[id].signature, layout))
+    }
+
+    /// The bits of a lane on the machine, where functions have addresses too.
+    fn bits_of(&self, lane: LaneValue) -> Option<u64> {
+        match lane {
+            LaneValue::Address { object: Object::Function(function), bits } => {
+                Some(self.image.functions[function]?.wrapping_add(bits))
+            }
+            _ => lane.bits().map(|bits| bits as u64),
+        }
+    }
+}
+
+/// The harness's side of the stack.
+#[derive(Clone, Copy)]
+struct Frame {
+    stack_pointer: u64,
+    /// The caller's own bytes, between the arguments and the values passed by address. Of those,
+    /// the result comes first.
+    watched: (u64, u64),
+}
+
+struct CallScript<'a> {
+    planner: &'a Planner<'a>,
+    isa: &'a Isa,
+    noise: Noise,
+    steps: &'a mut Vec<Step>,
+}
+
+impl CallScript<'_> {
+    fn enter(&mut self, call: &Call, budget: u64, signals: Signals) -> Result<Frame, Absent> {
+        let (entry, signature, layout) = self.planner.function(call.function)?;
+        let frame = self.frame(layout);
+        let stack_pointer = frame.stack_pointer as u32;
+        self.steps.push(Step::Start { noise: self.noise, entry, stack_pointer, budget, signals });
+        let mut next_pointee = frame.watched.1;
+        let mut lend = |script: &mut Self, placement: Placement| {
+            if let Placement::Behind { pointer, .. } = placement {
+                script.write(pointer, script.isa.word_bits(), next_pointee);
+                script.steps.push(Step::Point(next_pointee as u32));
+                next_pointee += POINTEE_BYTES;
+            }
+        };
+        layout.result.into_iter().for_each(|result| lend(self, result));
+        for ((arg, param), placement) in call.args.iter().zip(&signature.params).zip(&layout.params)
+        {
+            lend(self, *placement);
+            let width = self.isa.target.scalar_bits(param.ty.element());
+            for (index, lane) in arg.lanes.iter().enumerate() {
+                let lane = self.planner.reference.map.resolve(*lane, width);
+                let bits = match (self.planner.bits_of(lane), lane) {
+                    (None, LaneValue::Address { object: Object::Function(absent), .. }) => {
+                        return Err(Absent(absent));
+                    }
+                    (Some(bits), _) => bits,
+                    (None, _) => self.undefined_bits(*placement, index),
+                };
+                self.give(param, *placement, index, bits, false);
+            }
+        }
+
+        Ok(frame)
+    }
+
+    /// Aligns the arguments to 16 as promised, and to more only by chance.
+    fn frame(&self, layout: &Layout) -> Frame {
+        let placements = layout.params.iter().chain(&layout.result);
+        let lent = placements.filter(|placement| matches!(placement, Placement::Behind { .. }));
+        let watched_end = STACK.end - lent.count() as u64 * POINTEE_BYTES;
+        let lowest = watched_end - CALLER_STACK - u64::from(layout.stack_bytes);
+        let arguments = (lowest & !63) - (self.noise.word(777) & 48);
+        Frame {
+            stack_pointer: arguments - u64::from(self.isa.pushed_bytes()),
+            watched: (arguments + u64::from(layout.stack_bytes), watched_end),
+        }
+    }
+
+    fn undefined_bits(&self, placement: Placement, lane: usize) -> u64 {
+        let place = match placement.lane(0, 1) {
+            Slot::Int(register) | Slot::Vector { register, .. } => register.into(),
+            Slot::Stack(offset) => offset,
+            _ => 0,
+        };
+        self.noise.word(20_000 + 131 * u64::from(place) + 8 * lane as u64)
+    }
+
+    fn answer(
+        &mut self,
+        call: &OutsideCall,
+        ordinal: usize,
+        barriers: usize,
+    ) -> Result<(), Absent> {
+        let (exit, signature, layout) = self.planner.function(call.function)?;
+        self.steps.push(Step::RunTo { exit });
+        let residue = self.isa.stack_residue();
+        self.expect(Slot::Int(self.isa.stack_pointer), 4, residue, Subject::StackAlignment);
+        self.expect_float_state(0);
+        let args = call.args.iter().zip(&signature.params).zip(&layout.params);
+        for (index, ((arg, param), placement)) in args.enumerate() {
+            self.follow(*placement);
+            self.demand(param, *placement, arg, Some(index as u16));
+        }
+        self.expect_visible(call, layout);
+        self.expect_barriers(barriers);
+        layout.result.into_iter().for_each(|result| self.follow(result));
+        self.steps.push(Step::Leave { argument_bytes: layout.stack_bytes });
+        if let (Some(result), Some(placement)) = (&signature.result, layout.result) {
+            let noise = self.planner.reference.case.noise;
+            for (lane, bits) in
+                outside_result(noise, ordinal, result.ty, self.isa.target).enumerate()
+            {
+                self.give(result, placement, lane, bits as u64, true);
+            }
+        }
+        Ok(())
+    }
+
+    fn expect_visible(&mut self, call: &OutsideCall, layout: &Layout) {
+        for words in call.memory.chunk_by(|a, b| a.argument == b.argument) {
+            self.steps.push(match words[0].argument {
+                Some(index) => Step::Follow(layout.params[usize::from(index)].lane(0, 1)),
+                None => Step::Point(GLOBALS_BASE as u32),
+            });
+            self.steps.extend(words.iter().copied().map(Step::ExpectVisible));
+        }
+    }
+
+    fn finish(
+        &mut self,
+        function: FuncId,
+        result: Option<&RunValue>,
+        frame: Frame,
+        barriers: usize,
+    ) -> Result<(), Absent> {
+        let (_, signature, layout) = self.planner.function(function)?;
+        self.steps.push(Step::RunTo { exit: Exit::Return.address() as u32 });
+        self.expect_preserved(frame);
+        self.expect_float_state(u64::from(layout.result == Some(Placement::Whole(Slot::X87Top))));
+        if let (Some(value), Some(param), Some(placement)) =
+            (result, &signature.result, layout.result)
+        {
+            self.steps.push(Step::Point(frame.watched.1 as u32));
+            self.demand(param, placement, value, None);
+        }
+        self.steps.push(Step::Snapshot);
+        self.expect_barriers(barriers);
+        Ok(())
+    }
+
+    fn expect_preserved(&mut self, frame: Frame) {
+        let (isa, noise) = (self.isa, self.noise.registers(0));
+        let popped = frame.stack_pointer + u64::from(isa.pushed_bytes());
+        self.expect(Slot::Int(isa.stack_pointer), isa.word_bits(), popped, Subject::StackPointer);
+        for register in members(isa.preserved_ints) {
+            let value = noise.int(register);
+            self.expect(Slot::Int(register), isa.word_bits(), value, Subject::PreservedRegister);
+        }
+        for register in members(isa.preserved_vectors) {
+            let value = noise.vector(register) as u64;
+            self.expect(Slot::vector(register), 64, value, Subject::PreservedRegister);
+        }
+        let (start, end) = frame.watched;
+        self.steps.push(Step::ExpectIntact { start: start as u32, end: end as u32 });
+    }
+
+    fn expect_float_state(&mut self, x87_depth: u64) {
+        if self.isa.is_x86() {
+            self.expect(Slot::X87Depth, 8, x87_depth, Subject::X87Depth);
+        }
+        self.expect(Slot::Modes, 64, self.isa.modes.default, Subject::Modes);
+    }
+
+    fn expect_barriers(&mut self, count: usize) {
+        if count > 0 && self.isa.is_x86() {
+            self.steps.push(Step::ExpectBarriers(count as u32));
+        }
+    }
+
+    fn follow(&mut self, placement: Placement) {
+        if let Placement::Behind { pointer, .. } = placement {
+            self.steps.push(Step::Follow(pointer));
+        }
+    }
+
+    /// Hands the code one lane of a value.
+    fn give(
+        &mut self,
+        param: &Param,
+        placement: Placement,
+        lane: usize,
+        bits: u64,
+        is_result: bool,
+    ) {
+        let (rules, slot) = (&self.isa.extension, placement.lane(lane, param.ty.lanes()));
+        let width = self.isa.target.scalar_bits(param.ty.element());
+        let (extension, extended_width) = match extension_of(param) {
+            Some(extension) => (extension, rules.bits(slot, is_result)),
+            None if param.ty == Type::I1 => (Extension::Zero, rules.given_bool),
+            None => (Extension::Zero, width),
+        };
+        self.write(slot, extended_width.max(width), extend(bits, width, extension));
+    }
+
+    /// Checks a value from the code: the result, or an argument.
+    fn demand(
+        &mut self,
+        param: &Param,
+        placement: Placement,
+        value: &RunValue,
+        argument: Option<u16>,
+    ) {
+        let element = param.ty.element();
+        let width = self.isa.target.scalar_bits(element);
+        for (index, lane) in value.lanes.iter().enumerate() {
+            let slot = placement.lane(index, value.lanes.len());
+            let subject = Subject::Lane { argument, lane: index as u8 };
+            let bits = self.planner.bits_of(*lane);
+            let passes_x87 =
+                |bits| slot == Slot::X87Top && LaneValue::SomeNan.allows(element, bits);
+            if *lane == LaneValue::SomeNan || lane.bits().is_some_and(passes_x87) {
+                self.steps.push(Step::Expect {
+                    slot,
+                    bits: width as u8,
+                    value: Expected::Nan,
+                    subject,
+                });
+            } else if let Some(bits) = bits {
+                self.expect(slot, width, bits, subject);
+                self.demand_extension(param, slot, bits, argument);
+                if slot == Slot::X87Top {
+                    self.expect(Slot::X87Excess(width as u8), 1, 0, Subject::X87Rounding);
+                }
+            }
+            if let Some(upper) = self.isa.nan_box(slot, width).filter(|_| lane.is_compared()) {
+                self.expect(upper, 32, u64::MAX, Subject::NanBox { argument });
+            }
+        }
+    }
+
+    fn demand_extension(&mut self, param: &Param, slot: Slot, bits: u64, argument: Option<u16>) {
+        let extended_width = self.isa.extension.bits(slot, argument.is_none());
+        let width = self.isa.target.bits(param.ty);
+        if let Some(extension) = extension_of(param).filter(|_| width < extended_width) {
+            let extended = extend(bits, width, extension);
+            self.expect(slot, extended_width, extended, Subject::Extension { argument });
+        }
+    }
+
+    fn write(&mut self, slot: Slot, bits: u32, value: u64) {
+        self.steps.push(Step::Write { slot, bits: bits as u8, value });
+    }
+
+    fn expect(&mut self, slot: Slot, bits: u32, value: u64, subject: Subject) {
+        let value = Expected::Bits(value & low_bits(bits));
+        self.steps.push(Step::Expect { slot, bits: bits as u8, value, subject });
+    }
+}
+
+/// Room for any value that is passed by address: 16 lanes of a word each.
+const POINTEE_BYTES: u64 = 128;
+
+fn extension_of(param: &Param) -> Option<Extension> {
+    param.extension.filter(|_| matches!(param.ty, Type::Scalar(Scalar::Int(_))))
+}

@@ -1,0 +1,91 @@
+//! A script: all that the harness does and checks while code runs, worked out beforehand.
+//!
+//! Steps are plain data, so a script can be copied to another process and played there with no
+//! knowledge of the IR. That is how both executors share one convention, noise and set of checks.
+
+use phidiff_oracle::VisibleWord;
+
+use super::Fault;
+use super::noise::Noise;
+use super::signals::Signals;
+use crate::targets::Slot;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    /// Starts a call afresh. Code that runs more than `budget` blocks is a runaway.
+    Start { noise: Noise, entry: u32, stack_pointer: u32, budget: u64, signals: Signals },
+    /// Sets the low `bits` bits of a slot, and leaves the noise above them.
+    Write { slot: Slot, bits: u8, value: u64 },
+    /// Makes [`Slot::Pointee`] relative to this address.
+    Point(u32),
+    /// Makes it relative to the address that this slot holds.
+    Follow(Slot),
+    /// Runs, serving library calls, until the code reaches the harness. It must do so at `exit`.
+    RunTo { exit: u32 },
+    /// Runs in the same way until the code traps.
+    RunToTrap,
+    /// Checks the low `bits` bits of a slot.
+    Expect { slot: Slot, bits: u8, value: Expected, subject: Subject },
+    /// Checks a word at its offset from the address that [`Slot::Pointee`] is relative to.
+    ExpectVisible(VisibleWord),
+    /// Checks that the stack from `start` to `end` still holds its noise.
+    ExpectIntact { start: u32, end: u32 },
+    /// Checks that at least so many barriers ran since the last `RunTo` began.
+    ExpectBarriers(u32),
+    /// Returns from an outside call, having spoiled all that a callee may.
+    Leave { argument_bytes: u32 },
+    /// Copies out the globals.
+    Snapshot,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Expected {
+    Bits(u64),
+    Nan,
+}
+
+/// What a checked slot holds. Only the report of a difference needs to know.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject {
+    /// A lane of the result, or of an outside call's argument.
+    Lane {
+        argument: Option<u16>,
+        lane: u8,
+    },
+    /// The same, with the bits that `signext` or `zeroext` defines.
+    Extension {
+        argument: Option<u16>,
+    },
+    /// The ones above a `float` in a riscv register.
+    NanBox {
+        argument: Option<u16>,
+    },
+    PreservedRegister,
+    StackPointer,
+    StackAlignment,
+    X87Depth,
+    X87Rounding,
+    Modes,
+}
+
+/// The first step of a script that failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Miss {
+    pub step: usize,
+    /// Where the code had got to.
+    pub pc: u64,
+    pub found: Found,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Found {
+    /// What the step saw in place of what it expected: bits, an address or a count.
+    Value(u64),
+    Fault(Fault),
+}
+
+impl From<Fault> for Found {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
