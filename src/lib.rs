@@ -27,23 +27,17 @@
 //! # anyhow::Ok(())
 //! ```
 
-mod address_limit;
 mod campaign;
+mod check;
 mod cli;
-mod commands;
-mod finding;
+mod console;
 mod gate;
 mod input;
-mod ledger;
-mod problem;
+mod process;
 mod reduce;
 mod report;
-mod selection;
-mod session;
-mod settings;
+mod setup;
 mod store;
-mod supervisor;
-mod survey;
 pub mod tester;
 pub mod triage;
 

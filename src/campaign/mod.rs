@@ -5,41 +5,31 @@
 //! or on interruptions. The queue is stored with the checkpoint, and the tests of an unfinished
 //! triage in a journal, so that a run of any length keeps its cases and its part of a reduction.
 
-mod config_tally;
-mod identity;
 mod open;
-mod overlap;
 mod pace;
 mod progress;
 mod queue;
-mod record;
 mod round;
-mod shard;
-mod tally;
+mod summary;
 
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-pub use config_tally::ConfigTally;
-pub use identity::Identity;
-pub use overlap::{missing_shards, without_overlap};
 use phidiff_ir::FeatureSet;
 pub use progress::Progress;
-pub use record::*;
-pub use shard::Shard;
-pub use tally::*;
+pub use summary::{ConfigTable, Summary};
 
 use self::open::Opened;
 use self::pace::Pace;
-use self::round::{Incident, Round};
-use crate::finding::one_line;
-use crate::report::count;
-use crate::session::Rig;
-use crate::store::{self, Store, evidence, incidents};
-use crate::supervisor::Worker;
-use crate::tester::cancel;
+use self::round::{LostCase, Round};
+use crate::console::{count, one_line};
+use crate::process::cancel;
+use crate::process::supervisor::Worker;
+use crate::store::record::{CampaignRecord, Identity, PendingCase, Running, Shard};
+use crate::store::{self, Store, finding_files, incidents};
+use crate::tester::Matrix;
 use crate::triage::Bug;
 
 /// A compiler that gave nothing to compare in this many cases is not going to.
@@ -77,14 +67,14 @@ pub enum Role {
 }
 
 pub struct Campaign<'a> {
-    rig: Rig,
+    matrix: Matrix,
     plan: &'a Plan,
     worker: &'a Worker,
     store: &'a Store,
     generator: phidiff_generator::Settings,
     /// The other campaigns in the folder, whose files are to be left alone.
     neighbours: store::Campaigns,
-    record: Record,
+    record: CampaignRecord,
     /// How many cases to test in isolation first, after a worker has died.
     in_flight: Option<u64>,
     progress: Progress,
@@ -94,17 +84,22 @@ pub struct Campaign<'a> {
 
 impl<'a> Campaign<'a> {
     /// Takes up the folder's campaign with these settings, or starts one.
-    pub fn open(rig: &Rig, plan: &'a Plan, worker: &'a Worker, store: &'a Store) -> Result<Self> {
-        let features = rig.tester.judged_features(&rig.configs) - plan.without;
+    pub fn open(
+        matrix: &Matrix,
+        plan: &'a Plan,
+        worker: &'a Worker,
+        store: &'a Store,
+    ) -> Result<Self> {
+        let features = matrix.tester.judged_features(&matrix.configs) - plan.without;
         let Opened { record, neighbours, in_flight } =
-            open::open(Identity::new(rig, plan, features)?, plan, worker, store)?;
+            open::open(open::identity(matrix, plan, features)?, plan, worker, store)?;
         let total = plan.cases.map(|cases| plan.shard.share_of(cases));
         let mut campaign = Self {
-            rig: Rig { configs: record.identity.configs.clone(), ..rig.clone() },
+            matrix: Matrix { configs: record.identity.configs.clone(), ..matrix.clone() },
             plan,
             worker,
             store,
-            generator: rig.tester.generator_settings(features),
+            generator: matrix.tester.generator_settings(features),
             neighbours,
             in_flight,
             progress: Progress::new(record.tally.cases, total),
@@ -137,37 +132,38 @@ impl<'a> Campaign<'a> {
     }
 
     /// The record, and the error that ended the campaign early, if one did.
-    pub fn run(mut self) -> (Record, Option<anyhow::Error>) {
+    pub fn run(mut self) -> (CampaignRecord, Option<anyhow::Error>) {
         let error = self.run_rounds().err();
         (self.record, error)
     }
 
     /// The record as it stands, without a test.
-    pub fn into_record(self) -> Record {
+    pub fn into_record(self) -> CampaignRecord {
         self.record
     }
 
     fn run_rounds(&mut self) -> Result<()> {
         let threads = rayon::current_num_threads() as u64;
-        let mut pace = Pace::new(round::batch_size(&self.rig), threads, self.plan.time.is_some());
+        let mut pace =
+            Pace::new(round::batch_size(&self.matrix), threads, self.plan.time.is_some());
         let end = self.plan.cases.map_or(u64::MAX, |cases| self.plan.shard.share_of(cases));
         loop {
             let in_flight = self.in_flight.take();
-            let tester = self.rig.tester.isolated(in_flight.is_some());
-            let rig = Rig { tester, ..self.rig.clone() };
+            let tester = self.matrix.tester.isolated(in_flight.is_some());
+            let matrix = Matrix { tester, ..self.matrix.clone() };
             let (start, findings) = (self.record.tally.cases, self.record.findings.len());
             let began = Instant::now();
 
             let horizon = self.time_before_triage(&pace).or(self.time_left());
             let length = in_flight.unwrap_or(pace.length(horizon));
-            self.test(&rig, length.min(end.saturating_sub(start)))?;
+            self.test(&matrix, length.min(end.saturating_sub(start)))?;
             let is_stalled = self.is_stalled(began.elapsed(), in_flight);
             let is_last = self.record.tally.cases >= end || self.is_over();
             if is_last || in_flight.is_some() || self.time_before_triage(&pace).is_none() {
-                self.triage(&rig)?;
+                self.triage(&matrix)?;
             }
-            self.record.tally.incidents += incidents::collect(&rig.tester, self.store.root())?;
-            rig.tester.clock().drain_into(&mut self.record.stages);
+            self.record.tally.incidents += incidents::collect(&matrix.tester, self.store.root())?;
+            matrix.tester.clock().drain_into(&mut self.record.stages);
             self.record.sample(self.seconds());
             self.progress.show(&self.record);
 
@@ -221,17 +217,17 @@ impl<'a> Campaign<'a> {
     }
 
     /// Tests up to `length` more cases, and queues those that fail.
-    fn test(&mut self, rig: &Rig, length: u64) -> Result<()> {
+    fn test(&mut self, matrix: &Matrix, length: u64) -> Result<()> {
         if length == 0 || self.is_over() {
             return Ok(());
         }
         self.checkpoint(length)?;
         let Identity { seed, shard, .. } = self.record.identity;
         let round =
-            Round { rig, generator: &self.generator, seed, shard, progress: &self.progress };
+            Round { matrix, generator: &self.generator, seed, shard, progress: &self.progress };
         let start = self.record.tally.cases;
         for batch in round.run(start..start + length, || self.is_over())? {
-            batch.incidents.iter().try_for_each(|incident| self.save_incident(incident))?;
+            batch.incidents.iter().try_for_each(|incident| self.save_lost_case(incident))?;
             self.record.tally.merge(&batch.tally);
             self.record.pending.extend(batch.failing.into_iter().map(|failing| PendingCase {
                 number: failing.number,
@@ -242,19 +238,19 @@ impl<'a> Campaign<'a> {
         Ok(())
     }
 
-    fn save_incident(&self, incident: &Incident) -> Result<()> {
-        let Record { tally, identity, key, .. } = &self.record;
+    fn save_lost_case(&self, incident: &LostCase) -> Result<()> {
+        let CampaignRecord { tally, identity, key, .. } = &self.record;
         if tally.executor_faults.total() + tally.errors.total() >= incidents::MAX_SAVED {
             return Ok(());
         }
         let path = Path::new(incidents::FOLDER).join(format!("{key}-{}.ll", incident.number));
-        let case = evidence::case_text(&identity.origin, &incident.config, &incident.case);
+        let case = finding_files::case_text(&identity.origin, &incident.config, &incident.case);
         self.store.write(&path, format!("; {}\n{case}", one_line(&incident.what)).as_bytes())
     }
 
     /// Whether to start no more cases.
     fn is_over(&self) -> bool {
-        let is_final = |finding| self.record.is_settled(finding);
+        let is_final = |finding| self.record.is_triaged(finding);
         self.worker.stop().load(Relaxed)
             || self.time_left().is_some_and(|left| left.is_zero())
             || (self.plan.stop_at_first && self.record.findings.iter().any(is_final))

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::Record;
-use crate::report::count;
+use crate::console::{count, note};
+use crate::store::record::CampaignRecord;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 /// Work that holds up the cases is logged once it has lasted this long.
@@ -55,11 +55,11 @@ impl Progress {
     }
 
     pub fn announce(&self, line: &str) {
-        lock(&self.0).bar.suspend(|| crate::report::note(line));
+        lock(&self.0).bar.suspend(|| note(line));
     }
 
     /// Says how the campaign stands, between tasks.
-    pub fn show(&self, record: &Record) {
+    pub fn show(&self, record: &CampaignRecord) {
         let rate = record.tally.cases as f64 / record.seconds().max(1e-3);
         lock(&self.0).held_up = None;
         self.update(format!("{rate:.0} a second, {}", count(record.findings.len(), "finding")));
@@ -92,7 +92,7 @@ impl State {
         if is_due && self.bar.is_hidden() && !self.bar.is_finished() {
             (self.logged, self.held_up) = (Instant::now(), None);
             let cases = count(self.bar.position(), "case");
-            crate::report::note(&format!("{cases}, {}", self.bar.message()));
+            note(&format!("{cases}, {}", self.bar.message()));
         }
     }
 }

@@ -9,28 +9,27 @@ use phidiff_ir::Case;
 use phidiff_oracle::Reference;
 use rayon::prelude::*;
 
-use super::{Campaign, PendingCase, Role};
-use crate::finding::Finding;
-use crate::ledger::{self, Observer};
-use crate::report::count;
-use crate::session::Rig;
-use crate::store::evidence;
-use crate::tester::Journal;
-use crate::triage::{Bug, Diagnosis, Effort, Suspect};
+use super::{Campaign, Role};
+use crate::console::count;
+use crate::store::record::PendingCase;
+use crate::store::{Finding, finding_files};
+use crate::tester::{Journal, Matrix};
+use crate::triage::dedup::{self, Observer};
+use crate::triage::{Bug, Diagnosis, Effort, FailingCase};
 
 /// A finding lists the cases of this many hits, which keeps the record small.
 const MAX_LISTED_HITS: usize = 10_000;
 
 impl Campaign<'_> {
     /// Settles the queue, or as much of its front as there is time for.
-    pub(super) fn triage(&mut self, rig: &Rig) -> Result<()> {
+    pub(super) fn triage(&mut self, matrix: &Matrix) -> Result<()> {
         if self.record.pending.is_empty() {
             return Ok(());
         }
         let queue = self.record.pending.clone();
         self.progress.begin(format!("triaging {}", count(queue.len(), "failing case")));
         // Even a fresh case is read from its text, so that a resumed reduction takes the same steps.
-        let (target, llvm) = (rig.tester.target(), rig.tester.backend().llvm_version());
+        let (target, llvm) = (matrix.tester.target(), matrix.tester.backend().llvm_version());
         let read = |pending: &PendingCase| {
             let parsed = phidiff_ir::parse_for_llvm(&pending.text, None, llvm);
             Ok(parsed.with_context(|| format!("cannot read case {}", pending.number))?.case)
@@ -38,7 +37,7 @@ impl Campaign<'_> {
         let cases = queue.par_iter().map(read).collect::<Result<Vec<_>>>()?;
         let references = cases.par_iter().map(|case| Reference::new(case, target));
         let references = references.collect::<Result<Vec<_>, _>>()?;
-        let suspects = references.iter().zip(&queue).map(|(reference, pending)| Suspect {
+        let failing_cases = references.iter().zip(&queue).map(|(reference, pending)| FailingCase {
             subject: reference.into(),
             failures: pending.failures.clone(),
         });
@@ -48,16 +47,19 @@ impl Campaign<'_> {
             Role::Gate { excused, .. } => excused.clone(),
         };
         let excused = known.len();
-        let settled = self.record.findings.iter().filter(|found| self.record.is_settled(found));
+        let settled = self.record.findings.iter().filter(|found| self.record.is_triaged(found));
         known.extend(settled.map(|finding| finding.bug.clone()));
 
         let journal = self.store.root().join(self.pending_folder()).join("journal");
         let journal = Arc::new(Journal::open(journal));
-        let rig = &Rig { tester: rig.tester.with_journal(journal.clone()), ..rig.clone() };
+        let matrix =
+            &Matrix { tester: matrix.tester.with_journal(journal.clone()), ..matrix.clone() };
         let effort = Effort { reduce: self.plan.reduce, stop: self.worker.stop() };
         let seen_at = self.seconds();
-        let mut recorder = Recorder { campaign: self, rig, queue: &queue, cases: &cases, seen_at };
-        let hits = ledger::settle(rig, suspects.collect(), &mut known, effort, &mut recorder)?;
+        let mut recorder =
+            Recorder { campaign: self, matrix, queue: &queue, cases: &cases, seen_at };
+        let hits =
+            dedup::assign(matrix, failing_cases.collect(), &mut known, effort, &mut recorder)?;
 
         for ((pending, case), bugs) in queue.iter().zip(&cases).zip(&hits) {
             self.count_hits(pending.number, case, bugs, &known, excused);
@@ -102,7 +104,7 @@ impl Campaign<'_> {
         let (kept, superseded): (Vec<_>, Vec<_>) =
             std::mem::take(&mut self.record.findings).into_iter().partition(|finding| {
                 known.iter().any(|bug| bug.id == finding.bug.id)
-                    || !(finding.provisional || self.record.is_settled(finding))
+                    || !(finding.provisional || self.record.is_triaged(finding))
             });
         self.record.findings = kept;
         if !superseded.is_empty() {
@@ -110,7 +112,7 @@ impl Campaign<'_> {
         }
         // After a merge, campaigns share the files of their findings.
         let mut unused = superseded.iter().filter(|found| !self.neighbours.uses(&found.file));
-        unused.try_for_each(|finding| self.store.remove_evidence(&finding.file))
+        unused.try_for_each(|finding| self.store.remove_finding_files(&finding.file))
     }
 
     fn pending_folder(&self) -> PathBuf {
@@ -119,7 +121,7 @@ impl Campaign<'_> {
 
     fn save_pending(&self, pending: &PendingCase, case: &Case) -> Result<()> {
         let origin = &self.record.identity.origin;
-        let text = evidence::case_text(origin, &pending.failures[0].config, case);
+        let text = finding_files::case_text(origin, &pending.failures[0].config, case);
         let path = self.pending_folder().join(format!("{}.ll", pending.number));
         self.store.write(&path, text.as_bytes())
     }
@@ -135,33 +137,33 @@ impl Campaign<'_> {
 /// Saves the queue before a case is reduced, and findings as soon as they are made.
 struct Recorder<'a, 'campaign> {
     campaign: &'a mut Campaign<'campaign>,
-    rig: &'a Rig,
+    matrix: &'a Matrix,
     queue: &'a [PendingCase],
     cases: &'a [Case],
     seen_at: f64,
 }
 
 impl Recorder<'_, '_> {
-    fn task(&self, suspect: usize) -> String {
-        let size = count(self.cases[suspect].module.instruction_count(), "instruction");
-        format!("reducing case {} from {size}", self.queue[suspect].number)
+    fn task(&self, index: usize) -> String {
+        let size = count(self.cases[index].module.instruction_count(), "instruction");
+        format!("reducing case {} from {size}", self.queue[index].number)
     }
 }
 
 impl Observer for Recorder<'_, '_> {
-    fn suspected(&mut self, suspect: usize) -> Result<()> {
-        self.campaign.progress.begin(self.task(suspect));
+    fn reducing(&mut self, index: usize) -> Result<()> {
+        self.campaign.progress.begin(self.task(index));
         self.campaign.checkpoint(0)?;
-        self.campaign.save_pending(&self.queue[suspect], &self.cases[suspect])
+        self.campaign.save_pending(&self.queue[index], &self.cases[index])
     }
 
-    fn shrunk(&self, suspect: usize, instructions: usize) {
-        self.campaign.progress.update(format!("{}, now {instructions}", self.task(suspect)));
+    fn shrunk(&self, index: usize, instructions: usize) {
+        self.campaign.progress.update(format!("{}, now {instructions}", self.task(index)));
     }
 
-    fn diagnosed(&mut self, suspect: usize, diagnosis: Diagnosis) -> Result<()> {
-        let (campaign, number) = (&mut *self.campaign, self.queue[suspect].number);
-        let (id, tester) = (&diagnosis.bug.id, &self.rig.tester);
+    fn diagnosed(&mut self, index: usize, diagnosis: Diagnosis) -> Result<()> {
+        let (campaign, number) = (&mut *self.campaign, self.queue[index].number);
+        let (id, tester) = (&diagnosis.bug.id, &self.matrix.tester);
         let findings = &mut campaign.record.findings;
         let earlier = findings.iter().position(|it| it.bug.id == *id).map(|at| findings.remove(at));
         let file = match &earlier {
@@ -171,10 +173,10 @@ impl Observer for Recorder<'_, '_> {
         let finding = Finding {
             first_seconds: self.seen_at,
             hit_cases: vec![number],
-            ..Finding::new(self.rig, &diagnosis, file, number)
+            ..Finding::new(self.matrix, &diagnosis, file, number)
         };
-        let files = evidence::gather(tester, &finding, &diagnosis.case, &self.cases[suspect])?;
-        campaign.store.save_evidence(&finding.file, &files)?;
+        let files = finding_files::gather(tester, &finding, &diagnosis.case, &self.cases[index])?;
+        campaign.store.save_finding_files(&finding.file, &files)?;
 
         if earlier.is_none() {
             let path = campaign.store.root().join(&finding.file);

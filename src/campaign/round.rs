@@ -10,9 +10,9 @@ use phidiff_ir::Case;
 use phidiff_machine::Check;
 
 use super::progress::Progress;
-use super::{Shard, Tally};
-use crate::session::Rig;
-use crate::tester::{Failure, Reach, Stage, Subject, cancel};
+use crate::process::cancel;
+use crate::store::record::{Shard, Tally};
+use crate::tester::{Failure, Matrix, Stage, Subject, TestStatus};
 
 /// Even where the compiler takes programs one by one, a batch spreads the cost of keeping counts.
 const MIN_BATCH: usize = 4;
@@ -20,18 +20,18 @@ const MIN_BATCH: usize = 4;
 /// Consecutive cases of the shard, which one thread tested together.
 pub struct Batch {
     pub tally: Tally,
-    pub failing: Vec<FailingCase>,
-    pub incidents: Vec<Incident>,
+    pub failing: Vec<NumberedCase>,
+    pub incidents: Vec<LostCase>,
 }
 
-pub struct FailingCase {
+pub struct NumberedCase {
     pub number: u64,
     pub case: Case,
     pub failures: Vec<Failure>,
 }
 
 /// A case that got no verdict because something other than the compiler failed.
-pub struct Incident {
+pub struct LostCase {
     pub number: u64,
     pub case: Case,
     pub config: String,
@@ -39,15 +39,15 @@ pub struct Incident {
 }
 
 pub struct Round<'a> {
-    pub rig: &'a Rig,
+    pub matrix: &'a Matrix,
     pub generator: &'a phidiff_generator::Settings,
     pub seed: u64,
     pub shard: Shard,
     pub progress: &'a Progress,
 }
 
-pub fn batch_size(rig: &Rig) -> u64 {
-    rig.tester.backend().batch_size().max(MIN_BATCH) as u64
+pub fn batch_size(matrix: &Matrix) -> u64 {
+    matrix.tester.backend().batch_size().max(MIN_BATCH) as u64
 }
 
 impl Round<'_> {
@@ -58,7 +58,7 @@ impl Round<'_> {
         is_over: impl Fn() -> bool + Sync,
     ) -> Result<Vec<Batch>> {
         let share = (positions.end - positions.start).div_ceil(rayon::current_num_threads() as u64);
-        let size = batch_size(self.rig).min(share);
+        let size = batch_size(self.matrix).min(share);
         // Threads claim batches in order and finish what they claim, unless tests are cancelled.
         let next = AtomicU64::new(positions.start);
         let claim = || (!is_over()).then(|| next.fetch_add(size, Relaxed));
@@ -80,7 +80,7 @@ impl Round<'_> {
     }
 
     fn test(&self, positions: Range<u64>) -> Result<Batch> {
-        let Rig { tester, configs, has_named_configs, .. } = self.rig;
+        let Matrix { tester, configs, has_named_configs, .. } = self.matrix;
         let tally = Tally::of(configs, *has_named_configs);
         let mut batch = Batch { tally, failing: vec![], incidents: vec![] };
         let (mut cases, mut runs) = (Vec::new(), Vec::new());
@@ -110,14 +110,15 @@ impl Round<'_> {
             batch.tally.count(reference, outcomes);
             let failures = Failure::all(configs, outcomes);
             if !failures.is_empty() {
-                batch.failing.push(FailingCase { number, case: reference.case.clone(), failures });
+                batch.failing.push(NumberedCase { number, case: reference.case.clone(), failures });
             }
             batch.incidents.extend(configs.iter().zip(outcomes).find_map(|(config, outcome)| {
-                let (Reach::ExecutorFault(what) | Reach::Error(what)) = &outcome.reach else {
+                let (TestStatus::ExecutorFault(what) | TestStatus::Error(what)) = &outcome.status
+                else {
                     return None;
                 };
                 let case = reference.case.clone();
-                Some(Incident { number, case, config: config.clone(), what: what.clone() })
+                Some(LostCase { number, case, config: config.clone(), what: what.clone() })
             }));
         }
         self.progress.advance(batch.tally.cases);

@@ -13,8 +13,8 @@ use phidiff_ir::{Feature, Target};
 use phidiff_machine::ExecKind;
 use strum::VariantNames;
 
-use crate::campaign::Shard;
-use crate::supervisor::{self, Briefing};
+use crate::process::supervisor::{self, WorkerArgs};
+use crate::store::record::Shard;
 use crate::tester::probe;
 
 /// A differential fuzzer for compiler back ends
@@ -35,7 +35,7 @@ compared; else 0."
 )]
 pub struct Cli {
     #[arg(long = supervisor::OPTION, hide = true)]
-    pub worker: Option<Briefing>,
+    pub worker: Option<WorkerArgs>,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -82,7 +82,7 @@ Examples:
     Run {
         file: PathBuf,
         #[command(flatten)]
-        selection: Selection,
+        selection: SetupArgs,
     },
     /// Run the built-in compiler alone
     #[command(after_help = "\
@@ -103,7 +103,7 @@ Examples:
 
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "What is tested")]
-pub struct Selection {
+pub struct SetupArgs {
     /// The compiler [default: builtin]
     #[arg(long, value_parser = named::<BackendKind>())]
     pub backend: Option<BackendKind>,
@@ -139,7 +139,7 @@ pub struct Common {
 
 /// Which cases are generated.
 #[derive(Debug, Args)]
-pub struct Source {
+pub struct SeedArgs {
     /// Another seed gives other cases [default: 0, but `fuzz` draws one and keeps it for resuming]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
@@ -158,7 +158,7 @@ pub struct Budget {
     #[arg(long, value_parser = duration)]
     pub time: Option<Duration>,
     #[command(flatten)]
-    pub source: Source,
+    pub source: SeedArgs,
     /// Take only part I of N of the cases, where I counts from 0; all parts need one --seed
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
@@ -183,7 +183,7 @@ pub struct Fuzz {
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
-    pub selection: Selection,
+    pub selection: SetupArgs,
 }
 
 #[derive(Debug, Args)]
@@ -197,7 +197,7 @@ pub struct Check {
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
-    pub selection: Selection,
+    pub selection: SetupArgs,
 }
 
 #[derive(Debug, Args)]
@@ -215,7 +215,7 @@ pub struct Reduce {
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
-    pub selection: Selection,
+    pub selection: SetupArgs,
 }
 
 #[derive(Debug, Args)]
@@ -237,7 +237,7 @@ pub struct Gate {
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
-    pub selection: Selection,
+    pub selection: SetupArgs,
 }
 
 #[derive(Debug, Args)]
@@ -254,18 +254,18 @@ pub struct Merge {
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
-    pub selection: Selection,
+    pub selection: SetupArgs,
 }
 
 #[derive(Debug, Args)]
 pub struct Gen {
     #[command(flatten)]
-    pub source: Source,
+    pub source: SeedArgs,
     /// The case's number in the seed's campaign
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub case: u64,
     #[command(flatten)]
-    pub selection: Selection,
+    pub selection: SetupArgs,
 }
 
 #[derive(Debug, Args)]

@@ -1,6 +1,7 @@
 //! The command: parses its line, and hands each subcommand to its module.
 
-pub mod args;
+mod args;
+mod commands;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,14 +10,14 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use phidiff_backends::{Backend, BackendError, BackendSpec};
 
-use self::args::{Cli, Command, Common, Selection};
-use crate::commands::{self, Status};
-use crate::input;
-use crate::problem::Problem;
-use crate::report;
-use crate::session::{OpenTester, Session};
-use crate::settings::{Choice, Settings, SettingsFile};
-use crate::supervisor::{self, Briefing, Worker};
+use self::args::{Cli, Command, Common, SetupArgs};
+use self::commands::Status;
+use crate::console;
+use crate::input::{self, InputError};
+use crate::process::address_limit;
+use crate::process::supervisor::{self, Worker, WorkerArgs};
+use crate::setup::session::{OpenTester, Session};
+use crate::setup::settings::{Choice, Settings, SettingsFile};
 use crate::tester::{Tester, probe};
 
 /// Compilers recurse deeply, and expect the stack of a main thread at least.
@@ -31,22 +32,26 @@ pub fn main_with(
     let Cli { worker, command } = Cli::parse();
     let open = |spec: &BackendSpec| Ok(Tester::new(spec.clone(), open(spec)?));
     let status = dispatch(&command, worker, &open).unwrap_or_else(|error| {
-        match error.downcast_ref::<Problem>() {
-            Some(problem) => problem.show(),
-            None => report::note(&format!("error: {error:#}")),
+        match error.downcast_ref::<InputError>() {
+            Some(error) => error.show(),
+            None => console::note(&format!("error: {error:#}")),
         }
         Status::Trouble
     });
     ExitCode::from(if worker.is_some() { Worker::exit_status(status as u8) } else { status as u8 })
 }
 
-fn dispatch(command: &Command, briefing: Option<Briefing>, open: OpenTester) -> Result<Status> {
+fn dispatch(
+    command: &Command,
+    worker_args: Option<WorkerArgs>,
+    open: OpenTester,
+) -> Result<Status> {
     let supervised = |common, selection, work: &dyn Fn(&Session) -> Result<Status>| {
-        let Some(briefing) = briefing else {
+        let Some(worker_args) = worker_args else {
             let status = supervisor::supervise(input::save_stdin(case_paths(command))?)?;
             return Ok(Status::from_repr(status).unwrap_or(Status::Trouble));
         };
-        let worker = Worker::enter(briefing)?;
+        let worker = Worker::enter(worker_args)?;
         let settings = settings(selection)?;
         start_threads(common, &settings.file)?;
         work(&Session::new(settings, &worker, open))
@@ -79,7 +84,7 @@ fn dispatch(command: &Command, briefing: Option<Briefing>, open: OpenTester) -> 
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "phidiff", &mut script);
-            report::print_verbatim(script)?;
+            console::print_verbatim(script)?;
             Ok(Status::Clean)
         }
         Command::Probe => {
@@ -104,8 +109,8 @@ fn case_paths(command: &Command) -> &[PathBuf] {
     }
 }
 
-fn settings(selection: &Selection) -> Result<Settings> {
-    let Selection { backend, target, llc, flags, exec, plant, config } = selection.clone();
+fn settings(selection: &SetupArgs) -> Result<Settings> {
+    let SetupArgs { backend, target, llc, flags, exec, plant, config } = selection.clone();
     Ok(Settings {
         command_line: Choice { backend, target, llc, flags, exec, plant },
         file: SettingsFile::load(config.as_deref())?,
@@ -116,8 +121,8 @@ fn start_threads(common: &Common, file: &SettingsFile) -> Result<()> {
     // To rayon, zero means one for each core.
     let mut jobs = common.jobs.or(file.jobs).map_or(0, usize::from);
     let wanted = if jobs == 0 { std::thread::available_parallelism()?.get() } else { jobs };
-    if let Some(most) = crate::address_limit::most_jobs().filter(|most| *most < wanted) {
-        report::note(&format!("note: `ulimit -v` leaves room for {most} of {wanted} jobs"));
+    if let Some(most) = address_limit::most_jobs().filter(|most| *most < wanted) {
+        console::note(&format!("note: `ulimit -v` leaves room for {most} of {wanted} jobs"));
         jobs = most;
     }
     Ok(rayon::ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build_global()?)

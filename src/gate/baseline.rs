@@ -8,22 +8,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::finding::{Finding, Origin};
-use crate::problem::Problem;
-use crate::session::Session;
-use crate::store::{self, evidence};
-use crate::survey::{Casebook, FailingFunction, Role, Standing, Survey};
+use crate::check::{CheckResults, FailingFunction, FileKind, FindingSet, FunctionStatus};
+use crate::input::InputError;
+use crate::setup::session::Session;
+use crate::store::{self, Finding, finding_files};
+use crate::tester::Origin;
 
 /// A baseline, after its cases were replayed.
 #[derive(Default)]
 pub struct Replayed {
     /// The bugs whose cases still show them. Only these excuse anything, so that the record of a fixed
     /// bug cannot hide a new one in the same place.
-    pub known: Casebook,
+    pub known: FindingSet,
     pub fixed: Vec<Fixed>,
     /// Failures of accepted cases, which a new bug may have its share in.
     pub failing: Vec<FailingFunction>,
-    pub problems: Vec<Problem>,
+    pub errors: Vec<InputError>,
 }
 
 /// A known bug that its case no longer shows.
@@ -42,11 +42,11 @@ pub fn replay(session: &Session, root: &Path, origins: &[Origin]) -> Result<Repl
     if !root.exists() || !holds_cases(root) {
         return Ok(Replayed::default());
     }
-    let survey = Survey::take(session, &[root.to_owned()], Role::Baseline(origins))?;
-    let mut replayed = Replayed { problems: survey.problems, ..Replayed::default() };
-    let mut failing = survey.failing.into_iter().peekable();
+    let results = CheckResults::of_files(session, &[root.to_owned()], FileKind::Baseline(origins))?;
+    let mut replayed = Replayed { errors: results.errors, ..Replayed::default() };
+    let mut failing = results.failing.into_iter().peekable();
     let mut unrecorded = Vec::new();
-    for functions in survey.functions.chunk_by(|a, b| a.file == b.file) {
+    for functions in results.functions.chunk_by(|a, b| a.file == b.file) {
         let file = &functions[0].file;
         let own: Vec<_> =
             std::iter::from_fn(|| failing.next_if(|one| one.file.path == *file)).collect();
@@ -60,8 +60,8 @@ pub fn replay(session: &Session, root: &Path, origins: &[Origin]) -> Result<Repl
                 replayed.fixed.push(Fixed { id: finding.bug.id, file: file.clone() });
                 replayed.failing.extend(own);
             }
-            (Some(first), Some(finding)) if finding.bug.is_harmless(&first.rig.tester) => {
-                let origin = Origin::of(&first.rig.tester);
+            (Some(first), Some(finding)) if finding.bug.is_harmless(&first.matrix.tester) => {
+                let origin = Origin::of(&first.matrix.tester);
                 replayed.known.findings.push(Finding {
                     origin,
                     file: file.clone(),
@@ -71,11 +71,11 @@ pub fn replay(session: &Session, root: &Path, origins: &[Origin]) -> Result<Repl
                 replayed.failing.extend(own);
             }
             (Some(_), _) => unrecorded.extend(own),
-            (None, _) if functions.iter().all(|one| one.status != Standing::Compared) => {
+            (None, _) if functions.iter().all(|one| one.status != FunctionStatus::Compared) => {
                 let reason = functions[0].reason.as_deref().unwrap_or_default();
                 replayed
-                    .problems
-                    .push(Problem::in_file(file, format!("cannot be replayed: {reason}")));
+                    .errors
+                    .push(InputError::in_file(file, format!("cannot be replayed: {reason}")));
             }
             (None, finding) => {
                 let stem = || file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -113,7 +113,7 @@ pub fn accept(root: &Path, new: &[Finding], fixed: &[Fixed]) -> Result<()> {
         let text = fs::read_to_string(&finding.file)
             .with_context(|| format!("cannot read {}", finding.file.display()))?;
         let replay = |file: &Path| finding.replay_with(file);
-        let text = text.replace(&replay(Path::new(evidence::CASE_FILE)), &replay(&name));
+        let text = text.replace(&replay(Path::new(finding_files::CASE_FILE)), &replay(&name));
         let path = root.join(&name);
         // What differs from run to run stays out of the repository.
         let mut stored = Finding { file: name, hits: 0, first_seconds: 0.0, ..finding.clone() };

@@ -11,19 +11,21 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::Result;
 
 use self::baseline::Fixed;
-use crate::campaign::{self, Campaign, Plan, Progress, Record};
-use crate::finding::{Finding, Origin};
-use crate::report::{count, extent::Extent, summary::Summary};
-use crate::session::Session;
-use crate::store::{self, Store};
-use crate::survey::{Casebook, Role, Survey};
-use crate::tester::{Kind, cancel};
+use crate::campaign::{self, Campaign, Plan, Progress, Summary};
+use crate::check::{CheckResults, FileKind, FindingSet};
+use crate::console::count;
+use crate::process::cancel;
+use crate::setup::session::Session;
+use crate::store::record::CampaignRecord;
+use crate::store::{self, Finding, Store};
+use crate::tester::{Kind, Origin};
 
-pub struct Judgement {
-    pub corpus: Survey,
+pub struct GateResult {
+    pub corpus: CheckResults,
     /// The campaign, with all the new findings, the corpus's first.
     pub summary: Summary,
-    pub extent: Extent,
+    pub record: CampaignRecord,
+    pub interrupted: bool,
     pub known: Vec<Finding>,
     pub fixed: Vec<Fixed>,
     /// Why the gate cannot pass even with nothing new.
@@ -34,9 +36,9 @@ pub struct Judgement {
 
 /// The corpus and the baseline, as far as there was time for them.
 struct Replay {
-    corpus: Survey,
+    corpus: CheckResults,
     /// The baseline's bugs, and then the new ones.
-    casebook: Casebook,
+    found: FindingSet,
     known_count: usize,
     fixed: Vec<Fixed>,
     is_whole: bool,
@@ -49,25 +51,24 @@ pub fn judge(
     accepts: bool,
     plan: Plan,
     store: &Store,
-) -> Result<Judgement> {
-    let rig = session.own_rig()?;
-    let origin = Origin::of(&rig.tester);
-    let Replay { corpus, mut casebook, known_count, fixed, is_whole } =
+) -> Result<GateResult> {
+    let matrix = session.own_matrix()?;
+    let origin = Origin::of(&matrix.tester);
+    let Replay { corpus, mut found, known_count, fixed, is_whole } =
         replay(session, corpus, baseline, &origin, store)?;
 
-    let excused = casebook.about(&origin).map(|finding| finding.bug.clone()).collect();
+    let excused = found.about(&origin).map(|finding| finding.bug.clone()).collect();
     let plan = Plan { role: campaign::Role::Gate { excused, accepts }, ..plan };
-    let campaign = Campaign::open(&rig, &plan, session.worker, store)?;
+    let campaign = Campaign::open(&matrix, &plan, session.worker, store)?;
     let (mut record, error) =
         if is_whole { campaign.run() } else { (campaign.into_record(), None) };
-    for finding in casebook.about(&origin) {
+    for finding in found.about(&origin) {
         finding.hits += record.excused_hits.get(&finding.bug.id).unwrap_or(&0);
     }
     let interrupted = session.worker.is_interrupted();
-    let extent = Extent::new(std::slice::from_ref(&record), interrupted);
     let mut summary = Summary::new(std::slice::from_ref(&record), store.root());
     summary.tally.incidents += session.collect_incidents(store.root())?;
-    let from_corpus = casebook.findings.split_off(known_count);
+    let from_corpus = found.findings.split_off(known_count);
     store_with_campaign(&from_corpus, &mut record, store)?;
     summary.findings.splice(..0, from_corpus);
 
@@ -79,7 +80,7 @@ pub fn judge(
         .or_else(|| corpus_is_idle.then(|| "nothing in the corpus was compared".to_owned()))
         .or_else(|| corpus.idle_config(&session.settings).filter(|_| only_replays))
         .or_else(|| summary.doubt().filter(|_| is_whole && !only_replays));
-    let undone = match extent.untriaged {
+    let undone = match record.pending.len() {
         _ if !is_whole => Some("the corpus and the baseline were replayed and triaged".to_owned()),
         0 => None,
         cases => Some(format!(
@@ -90,8 +91,8 @@ pub fn judge(
     };
     let is_out_of_time = fault.is_none() && undone.is_some();
     let late = undone.map(|what| format!("the time ended before {what}; give it more --time"));
-    let (known, trouble) = (casebook.findings, fault.or(late));
-    Ok(Judgement { corpus, summary, extent, known, fixed, trouble, is_out_of_time })
+    let (known, trouble) = (found.findings, fault.or(late));
+    Ok(GateResult { corpus, summary, record, interrupted, known, fixed, trouble, is_out_of_time })
 }
 
 fn replay(
@@ -103,33 +104,37 @@ fn replay(
 ) -> Result<Replay> {
     let progress = Progress::new(0, None);
     progress.begin("replaying the corpus".to_owned());
-    let mut corpus = Survey::take(session, corpus_paths, Role::Subject)?;
+    let mut corpus = CheckResults::of_files(session, corpus_paths, FileKind::Ordinary)?;
     progress.begin("replaying the baseline".to_owned());
     let origins = [std::slice::from_ref(origin), &corpus.origins].concat();
     let replayed = baseline.map(|root| baseline::replay(session, root, &origins)).transpose()?;
-    let baseline::Replayed { known: mut casebook, fixed, failing, problems } =
+    let baseline::Replayed { known: mut found, fixed, failing, errors } =
         replayed.unwrap_or_default();
-    corpus.problems.extend(problems);
+    corpus.errors.extend(errors);
 
     let has_files = !corpus_paths.is_empty() || baseline.is_some_and(Path::exists);
     let is_cut_short = || has_files && session.worker.stop().load(Relaxed);
     if is_cut_short() {
         // Half a baseline would make known bugs look new, and a cancelled test is no bad file.
         if cancel::is_cancelled() {
-            corpus.problems.clear();
+            corpus.errors.clear();
         }
-        let (casebook, fixed) = Default::default();
-        return Ok(Replay { corpus, casebook, known_count: 0, fixed, is_whole: false });
+        let (found, fixed) = Default::default();
+        return Ok(Replay { corpus, found, known_count: 0, fixed, is_whole: false });
     }
     progress.begin("matching and reducing the corpus's failures".to_owned());
-    let known_count = casebook.findings.len();
-    casebook.explain(session, &failing, Some(store.root()))?;
-    corpus.acquit(&casebook.explain(session, &corpus.failing, Some(store.root()))?);
-    Ok(Replay { corpus, casebook, known_count, fixed, is_whole: !is_cut_short() })
+    let known_count = found.findings.len();
+    found.explain(session, &failing, Some(store.root()))?;
+    corpus.withdraw_failures(&found.explain(session, &corpus.failing, Some(store.root()))?);
+    Ok(Replay { corpus, found, known_count, fixed, is_whole: !is_cut_short() })
 }
 
 /// Puts copies of the corpus's findings where `report` and `merge` look.
-fn store_with_campaign(findings: &[Finding], record: &mut Record, store: &Store) -> Result<()> {
+fn store_with_campaign(
+    findings: &[Finding],
+    record: &mut CampaignRecord,
+    store: &Store,
+) -> Result<()> {
     if findings.is_empty() {
         return Ok(());
     }
@@ -138,7 +143,7 @@ fn store_with_campaign(findings: &[Finding], record: &mut Record, store: &Store)
         let file = campaigns.free_case_file(&finding.bug.id, &record.findings);
         // A minimal case is not saved again, so its finding names the user's own file.
         if finding.file.starts_with(store.root().join("checked")) {
-            store.copy_evidence(&finding.file, &file)?;
+            store.copy_finding_files(&finding.file, &file)?;
         } else {
             store.copy(&finding.file, &file)?;
         }
@@ -147,7 +152,7 @@ fn store_with_campaign(findings: &[Finding], record: &mut Record, store: &Store)
     store.save_record(record)
 }
 
-impl Judgement {
+impl GateResult {
     pub fn new_findings(&self) -> &[Finding] {
         &self.summary.findings
     }
@@ -172,7 +177,7 @@ impl Judgement {
     /// "1 new, 2 known, 0 fixed".
     pub fn counts(&self) -> String {
         let (new, known, fixed) = (self.new_findings().len(), self.known.len(), self.fixed.len());
-        let untriaged = match self.extent.untriaged {
+        let untriaged = match self.record.pending.len() {
             0 => String::new(),
             cases => format!("; {} undecided", count(cases, "failing case")),
         };

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::count;
-use crate::campaign::{Record, missing_shards};
+use crate::console::count;
+use crate::store::record::{CampaignRecord, missing_shards};
 
 #[derive(Serialize)]
 pub struct Extent {
@@ -19,7 +19,7 @@ pub struct Extent {
 }
 
 impl Extent {
-    pub fn new(records: &[Record], interrupted: bool) -> Self {
+    pub fn new(records: &[CampaignRecord], interrupted: bool) -> Self {
         let mut seeds = records.iter().map(|record| record.identity.seed);
         Self {
             seed: seeds.next().filter(|first| seeds.all(|seed| seed == *first)),
@@ -31,12 +31,12 @@ impl Extent {
     }
 
     /// Also names the shards that the records lack.
-    pub fn with_missing_shards(self, records: &[Record]) -> Self {
+    pub fn with_missing_shards(self, records: &[CampaignRecord]) -> Self {
         let missing = missing_shards(records);
         let names: Vec<_> = missing.iter().map(|(shard, _)| shard.to_string()).collect();
         let lines = missing.chunk_by(|a, b| std::ptr::eq(a.1, b.1)).map(|series| {
             let shards: Vec<_> = series.iter().map(|(shard, _)| shard.to_string()).collect();
-            format!("missing shards: {} ({})", shards.join(", "), series[0].1.identity.subject())
+            format!("missing shards: {} ({})", shards.join(", "), series[0].1.identity.describe())
         });
         Self { missing_shards: Some(names), shard_lines: lines.collect(), ..self }
     }

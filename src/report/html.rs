@@ -9,13 +9,12 @@ use phidiff_oracle::Reference;
 
 use super::extent::Extent;
 use super::graph::Graph;
-use super::summary::Summary;
-use super::{config_list, count, grouped};
-use crate::campaign::{Record, without_overlap};
-use crate::finding::Finding;
+use crate::campaign::Summary;
+use crate::console::{config_list, count, grouped};
 use crate::input::CaseFile;
-use crate::store::Campaigns;
-use crate::store::evidence::{FAILING_CODE_FILE, PASSING_CODE_FILE};
+use crate::store::finding_files::{FAILING_CODE_FILE, PASSING_CODE_FILE};
+use crate::store::record::{CampaignRecord, without_overlap};
+use crate::store::{Campaigns, Finding};
 use crate::tester::Symptom;
 
 /// The plotting area of the progress chart, in the units of its SVG.
@@ -99,8 +98,8 @@ impl<'a> Entry<'a> {
 }
 
 impl Chart {
-    fn new(records: &[Record]) -> Self {
-        let seconds = records.iter().map(Record::seconds).fold(1e-3, f64::max);
+    fn new(records: &[CampaignRecord]) -> Self {
+        let seconds = records.iter().map(CampaignRecord::seconds).fold(1e-3, f64::max);
         let cases = records.iter().map(|record| record.tally.cases).fold(1, u64::max);
         let place = |at: f64, done: f64| {
             let (x, y) = (at.min(seconds) / seconds, 1.0 - done / cases as f64);

@@ -3,17 +3,17 @@
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::terminal;
-use crate::finding::Finding;
-use crate::gate::Judgement;
-use crate::survey::Standing;
+use super::{summary, terminal};
+use crate::check::FunctionStatus;
+use crate::gate::GateResult;
+use crate::store::Finding;
 
-pub fn xml(judgement: &Judgement) -> Result<String> {
+pub fn xml(result: &GateResult) -> Result<String> {
     let mut report = Report::new("phidiff");
     report.add_test_suites([
-        suite("findings", findings(judgement)),
-        suite("corpus", corpus(judgement)),
-        suite("campaign", vec![campaign(judgement)]),
+        suite("findings", findings(result)),
+        suite("corpus", corpus(result)),
+        suite("campaign", vec![campaign(result)]),
     ]);
     Ok(report.to_string()?)
 }
@@ -32,7 +32,7 @@ fn case(name: &str, mut status: TestCaseStatus, message: &str) -> TestCase {
     TestCase::new(name, status)
 }
 
-fn findings(judgement: &Judgement) -> Vec<TestCase> {
+fn findings(result: &GateResult) -> Vec<TestCase> {
     let new = |finding: &Finding| {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
         status.set_type(finding.bug.kind.to_string());
@@ -43,23 +43,23 @@ fn findings(judgement: &Judgement) -> Vec<TestCase> {
             &format!("new: {}: {}", finding.title(), finding.symptom_line()),
         )
     };
-    let known = judgement.known.iter().map(|finding| {
+    let known = result.known.iter().map(|finding| {
         case(&finding.bug.id, TestCaseStatus::skipped(), &format!("known: {}", finding.title()))
     });
-    let fixed = judgement
+    let fixed = result
         .fixed
         .iter()
         .map(|fixed| TestCase::new(format!("{} (fixed)", fixed.id), TestCaseStatus::success()));
-    judgement.new_findings().iter().map(new).chain(known).chain(fixed).collect()
+    result.new_findings().iter().map(new).chain(known).chain(fixed).collect()
 }
 
 /// A failing function is listed under its finding, so that one bug is one failure.
-fn corpus(judgement: &Judgement) -> Vec<TestCase> {
-    let functions = judgement.corpus.functions.iter().filter(|function| !function.failed);
+fn corpus(result: &GateResult) -> Vec<TestCase> {
+    let functions = result.corpus.functions.iter().filter(|function| !function.failed);
     let functions = functions.map(|function| {
         let name = format!("{}: @{}", function.file.display(), function.function);
         match function.status {
-            Standing::Compared => {
+            FunctionStatus::Compared => {
                 let mut test = TestCase::new(name, TestCaseStatus::success());
                 test.set_system_out(function.to_string());
                 test
@@ -67,19 +67,19 @@ fn corpus(judgement: &Judgement) -> Vec<TestCase> {
             _ => case(&name, TestCaseStatus::skipped(), &function.to_string()),
         }
     });
-    let problems = judgement.corpus.problems.iter().map(|problem| {
-        case(&problem.place(), TestCaseStatus::non_success(NonSuccessKind::Error), &problem.message)
+    let errors = result.corpus.errors.iter().map(|error| {
+        case(&error.place(), TestCaseStatus::non_success(NonSuccessKind::Error), &error.message)
     });
-    functions.chain(problems).collect()
+    functions.chain(errors).collect()
 }
 
-fn campaign(judgement: &Judgement) -> TestCase {
+fn campaign(result: &GateResult) -> TestCase {
     let name = "generated cases";
-    let mut test = match &judgement.trouble {
+    let mut test = match &result.trouble {
         Some(trouble) => case(name, TestCaseStatus::non_success(NonSuccessKind::Error), trouble),
         None => TestCase::new(name, TestCaseStatus::success()),
     };
-    test.set_time(std::time::Duration::from_secs_f64(judgement.summary.seconds));
-    test.set_system_out(judgement.summary.totals());
+    test.set_time(std::time::Duration::from_secs_f64(result.summary.seconds));
+    test.set_system_out(summary::totals(&result.summary));
     test
 }

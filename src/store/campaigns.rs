@@ -5,14 +5,15 @@ use std::{fmt, fs};
 
 use anyhow::{Result, bail, ensure};
 
-use super::{CAMPAIGNS, FINDINGS, check_format, evidence, numbered};
-use crate::campaign::Record;
-use crate::finding::{Finding, one_line};
+use super::{CAMPAIGNS, FINDINGS, check_format, finding_files, numbered};
+use crate::console::one_line;
+use crate::store::Finding;
+use crate::store::record::CampaignRecord;
 
 pub struct Campaigns {
     root: PathBuf,
     /// In the order of their keys.
-    pub records: Vec<Record>,
+    pub records: Vec<CampaignRecord>,
     pub damaged: Vec<Damaged>,
 }
 
@@ -50,8 +51,8 @@ fn key_of(path: &Path) -> String {
 
 /// The folder may come from a stranger. Its paths are read, copied and removed, and the flags of
 /// its pending cases go to the compiler.
-fn read_record(path: &Path) -> Result<Record> {
-    let record = Record { key: key_of(path), ..serde_json::from_slice(&fs::read(path)?)? };
+fn read_record(path: &Path) -> Result<CampaignRecord> {
+    let record = CampaignRecord { key: key_of(path), ..serde_json::from_slice(&fs::read(path)?)? };
     ensure!(!record.key.starts_with('.'), "its name is no campaign's");
     ensure!(record.identity.shard.is_valid(), "its shard does not exist");
     for finding in &record.findings {
@@ -90,7 +91,7 @@ impl Campaigns {
             may_be_used || self.uses(file) || more.iter().any(|other| other.file == *file)
         };
         let mut files =
-            numbered(&id).map(|name| Path::new(FINDINGS).join(name).join(evidence::CASE_FILE));
+            numbered(&id).map(|name| Path::new(FINDINGS).join(name).join(finding_files::CASE_FILE));
         files.find(|file| !is_taken(file)).expect("endless")
     }
 }

@@ -6,9 +6,9 @@ use anyhow::Result;
 use phidiff_backends::Incident;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{evidence, numbered, write_whole};
-use crate::finding::{Origin, one_line};
-use crate::tester::Tester;
+use super::{finding_files, numbered, write_whole};
+use crate::console::one_line;
+use crate::tester::{Origin, Tester};
 
 pub const FOLDER: &str = "incidents";
 /// A broken machine can fail on every case, and a few show the fault as well as all.
@@ -21,7 +21,7 @@ pub fn collect(tester: &Tester, root: &Path) -> Result<u64> {
         if folder.read_dir().is_ok_and(|saved| saved.count() as u64 >= MAX_SAVED) {
             break;
         }
-        let case = evidence::case_text(&Origin::of(tester), config, input);
+        let case = finding_files::case_text(&Origin::of(tester), config, input);
         let text = format!("; {}\n{case}", one_line(what));
         let name = format!("compiler-{:012x}", xxh3_64(text.as_bytes()) >> 16);
         let mut paths = numbered(&name).map(|name| folder.join(name + ".ll"));

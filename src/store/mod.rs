@@ -13,10 +13,13 @@
 //! Every file appears whole or not at all, and a finding's files are in place before a campaign
 //! names them. A process that dies at any moment so leaves a folder that can be resumed.
 
+mod bug_report;
 mod campaigns;
-pub mod evidence;
 mod files;
+mod finding;
+pub mod finding_files;
 pub mod incidents;
+pub mod record;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -25,9 +28,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 pub use campaigns::{Campaigns, read_campaigns};
 pub use files::{check_format, mark_format, numbered, write_whole};
+pub use finding::{Finding, FindingJson};
 use phidiff_backends::Attachment;
 
-use crate::campaign::Record;
+use self::record::CampaignRecord;
 
 const CAMPAIGNS: &str = "campaigns";
 const FINDINGS: &str = "findings";
@@ -72,13 +76,13 @@ impl Store {
         }
     }
 
-    pub fn save_record(&self, record: &Record) -> Result<()> {
+    pub fn save_record(&self, record: &CampaignRecord) -> Result<()> {
         let path = Path::new(CAMPAIGNS).join(format!("{}.json", record.key));
         self.write(&path, &serde_json::to_vec(record)?)
     }
 
     /// Writes files beside a finding's case file.
-    pub fn save_evidence(&self, case_file: &Path, files: &[Attachment]) -> Result<()> {
+    pub fn save_finding_files(&self, case_file: &Path, files: &[Attachment]) -> Result<()> {
         files.iter().try_for_each(|file| {
             self.write(&case_file.with_file_name(&file.name), file.contents.as_bytes())
         })
@@ -90,7 +94,7 @@ impl Store {
     }
 
     /// Copies the files beside any case file to stand beside `to`.
-    pub fn copy_evidence(&self, case_file: &Path, to: &Path) -> Result<()> {
+    pub fn copy_finding_files(&self, case_file: &Path, to: &Path) -> Result<()> {
         let folder = case_file.parent().map(PathBuf::from).unwrap_or_default();
         let cannot = || format!("cannot read {}", folder.display());
         for entry in fs::read_dir(&folder).with_context(cannot)? {
@@ -102,7 +106,7 @@ impl Store {
         Ok(())
     }
 
-    pub fn remove_evidence(&self, case_file: &Path) -> Result<()> {
+    pub fn remove_finding_files(&self, case_file: &Path) -> Result<()> {
         case_file.parent().map_or(Ok(()), |folder| self.remove(folder))
     }
 }

@@ -8,11 +8,12 @@ use phidiff_ir::Target;
 use phidiff_machine::{Checked, Code, ExecKind, Executor, SignalSample, Verdict};
 use phidiff_oracle::Reference;
 
-use super::watchdog::{self, Watch};
-use super::{Outcome, Reach, Stage, Subject, Symptom, Tester, cancel};
+use super::{Outcome, Stage, Subject, Symptom, TestStatus, Tester};
+use crate::process::cancel;
+use crate::process::watchdog::{self, TimeLimit};
 
 /// The executors stop runaway code themselves, so this only catches one that is itself stuck.
-const EXECUTOR_PATIENCE: Duration = Duration::from_secs(120);
+const EXECUTOR_TIME_LIMIT: Duration = Duration::from_secs(120);
 /// Blame compiles a program again for each thing that it switches off.
 const COMPILATIONS_FOR_BLAME: u32 = 20;
 
@@ -60,7 +61,7 @@ pub fn compile(
     cancel::check()?;
     let programs: Vec<_> = subjects.iter().map(|subject| subject.program()).collect();
     let compiled = tester.clock.time(Stage::Compile, || {
-        let _watch = watch_compiler(tester, &programs, 1);
+        let _limit = watch_compiler(tester, &programs, 1);
         tester.backend.compile(&programs, config)
     })?;
     if compiled.len() != subjects.len() {
@@ -74,16 +75,16 @@ pub fn blame(
     subject: Subject,
     config: &str,
 ) -> Result<Option<Blame>, BackendError> {
-    let _watch = watch_compiler(tester, &[subject.program()], COMPILATIONS_FOR_BLAME);
+    let _limit = watch_compiler(tester, &[subject.program()], COMPILATIONS_FOR_BLAME);
     tester.backend.blame(subject.program(), config, &mut |code| {
         execute(tester, subject, config, code).is_ok_and(|outcome| !outcome.symptoms.is_empty())
     })
 }
 
-fn watch_compiler(tester: &Tester, programs: &[Program], times: u32) -> Option<Watch> {
+fn watch_compiler(tester: &Tester, programs: &[Program], times: u32) -> Option<TimeLimit> {
     tester.backend.runs_in_process().then(|| {
         let size: usize = programs.iter().map(|program| program.module.instruction_count()).sum();
-        watchdog::watch(tester.backend.patience() * times * (1 + size as u32 / 1000))
+        watchdog::limit(tester.backend.patience() * times * (1 + size as u32 / 1000))
     })
 }
 
@@ -99,12 +100,12 @@ fn judge(
             outcome.symptoms.extend(complaint.map(Symptom::Compiler));
             outcome
         }
-        Compiled::Verified => Reach::Verified.into(),
-        Compiled::Unsupported(reason) => Reach::Unsupported(reason).into(),
+        Compiled::Verified => TestStatus::Verified.into(),
+        Compiled::Unsupported(reason) => TestStatus::Unsupported(reason).into(),
         Compiled::Failed(failure) => {
             let verified = failure.kind == CompileFailureKind::Verifier && !tester.target().runs();
-            let reach = if verified { Reach::Verified } else { Reach::NotCompiled };
-            Outcome { reach, exec: None, symptoms: vec![Symptom::Compiler(failure)] }
+            let status = if verified { TestStatus::Verified } else { TestStatus::NotCompiled };
+            Outcome { status, exec: None, symptoms: vec![Symptom::Compiler(failure)] }
         }
     })
 }
@@ -122,7 +123,7 @@ fn execute(
     }
     let relaxed = match subject.reference.for_optimiser() {
         Ok(reference) => run(tester, &reference, code)?,
-        Err(reason) => Reach::Unsupported(reason).into(),
+        Err(reason) => TestStatus::Unsupported(reason).into(),
     };
     let is_relaxed = relaxed != strict && tester.optimising.includes(tester, config)?;
     Ok(if is_relaxed { relaxed } else { strict })
@@ -131,7 +132,7 @@ fn execute(
 pub fn run(tester: &Tester, reference: &Reference, code: &Code) -> Result<Outcome, BackendError> {
     cancel::check()?;
     if reference.conclusive().next().is_none() {
-        return Ok(Reach::Inconclusive.into());
+        return Ok(TestStatus::Inconclusive.into());
     }
     let key = (tester.target(), tester.spec.exec);
     let mut executor = match EXECUTOR.take().filter(|(kept, _)| *kept == key) {
@@ -140,19 +141,19 @@ pub fn run(tester: &Tester, reference: &Reference, code: &Code) -> Result<Outcom
     };
     let is_fast = tester.backend.runs_in_process();
     executor.set_signal_sample(if is_fast { SignalSample::Sparse } else { SignalSample::Dense });
-    let _watch = watchdog::watch(EXECUTOR_PATIENCE);
+    let _limit = watchdog::limit(EXECUTOR_TIME_LIMIT);
     let checked = tester.clock.time(Stage::Execute, || executor.check(reference, code));
     EXECUTOR.set(Some((key, executor)));
-    Ok(checked.map_or_else(|error| Reach::Error(error.to_string()).into(), outcome))
+    Ok(checked.map_or_else(|error| TestStatus::Error(error.to_string()).into(), outcome))
 }
 
 fn outcome(Checked { engine, verdict }: Checked) -> Outcome {
-    let (reach, symptoms) = match verdict {
-        Verdict::Agrees => (Reach::Compared, vec![]),
-        Verdict::Differs(difference) => (Reach::Compared, vec![Symptom::Machine(*difference)]),
-        Verdict::Withheld(reason) => (Reach::Unsupported(reason), vec![]),
-        Verdict::Unfit(needed) => (Reach::Unsupported(engine.refusal(&needed)), vec![]),
-        Verdict::EmulatorFault(fault) => (Reach::ExecutorFault(fault), vec![]),
+    let (status, symptoms) = match verdict {
+        Verdict::Agrees => (TestStatus::Compared, vec![]),
+        Verdict::Differs(difference) => (TestStatus::Compared, vec![Symptom::Machine(*difference)]),
+        Verdict::Withheld(reason) => (TestStatus::Unsupported(reason), vec![]),
+        Verdict::Unfit(needed) => (TestStatus::Unsupported(engine.refusal(&needed)), vec![]),
+        Verdict::EmulatorFault(fault) => (TestStatus::ExecutorFault(fault), vec![]),
     };
-    Outcome { reach, exec: Some(engine), symptoms }
+    Outcome { status, exec: Some(engine), symptoms }
 }

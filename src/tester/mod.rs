@@ -1,18 +1,22 @@
 //! Takes interpreted cases through compile, load, execute and compare.
 
-pub(crate) mod cancel;
+mod failure_class;
 mod journal;
 mod local;
+mod matrix;
 mod optimiser;
+mod origin;
 mod outcome;
 pub(crate) mod probe;
 mod stages;
-pub(crate) mod watchdog;
 
 use std::sync::Arc;
 
 use arbitrary::Unstructured;
+pub(crate) use failure_class::FailureClass;
 pub(crate) use journal::Journal;
+pub(crate) use matrix::Matrix;
+pub(crate) use origin::Origin;
 pub use outcome::*;
 use phidiff_backends::{Backend, BackendError, BackendSpec, Blame, Program};
 use phidiff_generator::Settings;
@@ -20,7 +24,9 @@ use phidiff_ir::{Case, FeatureSet, Target};
 use phidiff_oracle::Reference;
 pub use stages::{Stage, StageClock, StageSeconds};
 
-/// A case to test, with the interpreter's judgement of it.
+use crate::process::cancel;
+
+/// A case to test, with the interpreter's runs of it.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub reference: &'a Reference<'a>,

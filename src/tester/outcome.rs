@@ -74,7 +74,7 @@ impl Failure {
 
 /// How far a case got in one configuration.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Reach {
+pub enum TestStatus {
     /// The code ran, and was compared with the interpreter.
     Compared,
     /// On a compile-only target, the compiler's verifier judged the code.
@@ -93,7 +93,8 @@ pub enum Reach {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outcome {
-    pub reach: Reach,
+    #[serde(rename = "reach")]
+    pub status: TestStatus,
     /// The executor that ran the code, or the last to refuse it. `None` if none was given any.
     pub exec: Option<EngineKind>,
     /// Empty if nothing is wrong. A verifier's complaint and a difference can come together.
@@ -102,7 +103,7 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn is_compared(&self) -> bool {
-        matches!(self.reach, Reach::Compared | Reach::Verified)
+        matches!(self.status, TestStatus::Compared | TestStatus::Verified)
     }
 
     /// Whether the compiler was judged: by its code, its verifier or its crash.
@@ -112,9 +113,14 @@ impl Outcome {
 
     /// What kept the code from being compared, unless that was the case itself or a crash.
     pub fn obstacle(&self) -> Option<&str> {
-        match &self.reach {
-            Reach::Unsupported(why) | Reach::ExecutorFault(why) | Reach::Error(why) => Some(why),
-            Reach::Compared | Reach::Verified | Reach::NotCompiled | Reach::Inconclusive => None,
+        match &self.status {
+            TestStatus::Unsupported(why)
+            | TestStatus::ExecutorFault(why)
+            | TestStatus::Error(why) => Some(why),
+            TestStatus::Compared
+            | TestStatus::Verified
+            | TestStatus::NotCompiled
+            | TestStatus::Inconclusive => None,
         }
     }
 
@@ -129,8 +135,8 @@ impl Outcome {
     }
 }
 
-impl From<Reach> for Outcome {
-    fn from(reach: Reach) -> Self {
-        Self { reach, exec: None, symptoms: Vec::new() }
+impl From<TestStatus> for Outcome {
+    fn from(status: TestStatus) -> Self {
+        Self { status, exec: None, symptoms: Vec::new() }
     }
 }

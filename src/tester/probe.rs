@@ -11,7 +11,8 @@ use phidiff_backends::{BackendError, BackendSpec, Blame, CompileFailure, Compile
 use phidiff_oracle::Reference;
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Reach, Subject, Symptom, Tester, cancel, local, watchdog};
+use super::{Outcome, Subject, Symptom, TestStatus, Tester, local};
+use crate::process::{THIS_PROGRAM, cancel, watchdog};
 
 /// The hidden subcommand that runs [`serve`].
 pub const SUBCOMMAND: &str = "probe";
@@ -67,12 +68,12 @@ pub fn test(tester: &Tester, subject: Subject, config: &str) -> Result<Outcome, 
     match ask(Question::Test, tester, subject, config)? {
         (Some(Reply::Tested(outcome)), _) => Ok(outcome),
         (Some(Reply::Compiling), Some(death)) => Ok(Outcome {
-            reach: Reach::NotCompiled,
+            status: TestStatus::NotCompiled,
             exec: None,
             symptoms: vec![Symptom::Compiler(death.into_failure("the compiler"))],
         }),
         (Some(Reply::Executing), Some(death)) => {
-            Ok(Reach::ExecutorFault(death.into_failure("the executor").signature).into())
+            Ok(TestStatus::ExecutorFault(death.into_failure("the executor").signature).into())
         }
         other => Err(unexpected(other)),
     }
@@ -128,7 +129,7 @@ fn ask(
 impl Probe {
     fn start() -> io::Result<Self> {
         let errors = tempfile::tempfile()?;
-        let mut child = Command::new(crate::supervisor::THIS_PROGRAM)
+        let mut child = Command::new(THIS_PROGRAM)
             .arg(SUBCOMMAND)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -6,12 +6,12 @@ use phidiff_machine::Aspect;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::op_class::{self, OpClass, OpFamily};
 use super::recognition::{Effect, Trial, run_trials};
-use super::traits::{self, Family, Trait};
-use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
+use crate::tester::{Failure, FailureClass, Kind, Subject, Symptom, Tester};
 
 /// How many of a reduced case's traits, from the most unusual on, are tested for being essential.
-const MAX_TRAIT_TRIALS: usize = 8;
+const MAX_TRIALS: usize = 8;
 /// Fewer for a hang, where each that is not essential costs a wait.
 const MAX_HANG_TRIALS: usize = 3;
 /// A feature avoids a bug if no more than one hit in this many does without it.
@@ -30,13 +30,15 @@ pub struct Bug {
     pub evidence: Evidence,
     /// The features of the reduced case, the likeliest cause first, each with the number of later
     /// hits that did without it.
-    suspects: Vec<(Feature, u64)>,
+    #[serde(rename = "suspects")]
+    features: Vec<(Feature, u64)>,
 }
 
 /// What tells a bug's failures from those of others.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evidence {
-    manner: Manner,
+    #[serde(rename = "manner")]
+    class: FailureClass,
     /// The preserved register that is lost, where nothing says why.
     register: Option<String>,
     /// How much the manner and the workaround say without the shape of the case.
@@ -44,75 +46,40 @@ pub struct Evidence {
     /// Flags that make the failure go away.
     pub(super) workaround: Option<String>,
     /// The construct without which the failure goes away.
-    pub(super) essential: Option<Trait>,
+    #[serde(rename = "essential")]
+    pub(super) trigger: Option<OpClass>,
     /// What the compiler's verifier says of the wrong code. That names a cause which may surface in
     /// any construct, so it identifies the bug in place of the essential one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     complaint: Option<String>,
 }
 
-/// The part of a symptom that all cases of one bug share.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Manner {
-    Message {
-        kind: Kind,
-        pass: Option<String>,
-        signature: String,
-    },
-    /// A wrong value, which may surface as any result, byte, argument, fault or endless loop.
-    WrongValue,
-    Broken(Aspect),
-}
-
 impl Symptom {
-    fn manner(&self) -> Manner {
-        use Aspect::*;
-        match self {
-            Self::Compiler(failure) => Manner::Message {
-                kind: self.kind(),
-                pass: failure.pass.clone(),
-                signature: failure.signature.clone(),
-            },
-            Self::Machine(difference) => match difference.aspect {
-                Result | Memory | MemoryAtCall | OutsideCall | Fault | Runaway | Extension => {
-                    Manner::WrongValue
-                }
-                other => Manner::Broken(other),
-            },
-        }
-    }
-
     fn lost_register(&self) -> Option<&String> {
         match self {
             Self::Machine(it) if it.aspect == Aspect::PreservedRegister => Some(&it.place),
             _ => None,
         }
     }
-
-    /// Whether one bug could cause both symptoms.
-    pub fn is_like(&self, other: &Self) -> bool {
-        self.manner() == other.manner()
-    }
 }
 
 impl Bug {
-    fn new(kind: Kind, blame: Option<String>, suspects: &[Feature], evidence: Evidence) -> Self {
-        let Evidence { manner, register, essential, complaint, .. } = &evidence;
-        let cause = complaint.as_ref().map_or(json!(essential), |complaint| json!(complaint));
-        let facts = json!([manner, register, blame, cause]).to_string();
+    fn new(kind: Kind, blame: Option<String>, features: &[Feature], evidence: Evidence) -> Self {
+        let Evidence { class, register, trigger, complaint, .. } = &evidence;
+        let cause = complaint.as_ref().map_or(json!(trigger), |complaint| json!(complaint));
+        let facts = json!([class, register, blame, cause]).to_string();
         let id = format!("{kind}-{:08x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes()) as u32);
-        let without = suspects.first().copied();
-        let suspects = suspects.iter().map(|feature| (*feature, 0)).collect();
-        Self { id, kind, blame, without, evidence, suspects }
+        let without = features.first().copied();
+        let features = features.iter().map(|feature| (*feature, 0)).collect();
+        Self { id, kind, blame, without, evidence, features }
     }
 
     /// Corrects `without` by a case that is the bug's hit number `hits`. Reduction leaves some
     /// features by chance, and only the true cause is in nearly every hit.
     pub fn learn_from(&mut self, case: &Case, hits: u64) {
         let used = case.features();
-        self.suspects.iter_mut().for_each(|(it, misses)| *misses += u64::from(!used.contains(*it)));
-        let best = self.suspects.iter().min_by_key(|(_, misses)| *misses);
+        self.features.iter_mut().for_each(|(it, misses)| *misses += u64::from(!used.contains(*it)));
+        let best = self.features.iter().min_by_key(|(_, misses)| *misses);
         self.without = best.filter(|(_, misses)| misses * HITS_PER_MISS <= hits).map(|(it, _)| *it);
     }
 
@@ -122,13 +89,13 @@ impl Bug {
             Symptom::Compiler(failure) => failure.pass.clone(),
             Symptom::Machine(_) => None,
         };
-        let (manner, register) = (symptom.manner(), symptom.lost_register().cloned());
+        let (class, register) = (symptom.class(), symptom.lost_register().cloned());
         let evidence = Evidence {
-            manner,
+            class,
             register,
             scope: BlameScope::Pass,
             workaround: None,
-            essential: None,
+            trigger: None,
             complaint: None,
         };
         Self::new(symptom.kind(), blame, &[], evidence)
@@ -141,8 +108,8 @@ impl Bug {
         failure: &Failure,
     ) -> Result<Self, BackendError> {
         let Self { kind, blame: pass, mut evidence, .. } = Self::of_symptom(&failure.symptom);
-        let needed = needed_traits(tester, subject, failure)?;
-        let suspects = traits::suspect_features(subject.reference.case.features(), &needed);
+        let needed = needed_classes(tester, subject, failure)?;
+        let features = op_class::likely_features(subject.reference.case.features(), &needed);
         let blame = match failure.symptom {
             Symptom::Machine(_) => tester.blame(subject, &failure.config)?,
             Symptom::Compiler(_) => None,
@@ -151,7 +118,7 @@ impl Bug {
         // A message says enough. So does a register, and whether one is used is largely chance.
         if !is_rule && (matches!(kind, Kind::Crash | Kind::Verifier) || evidence.register.is_some())
         {
-            return Ok(Self::new(kind, pass, &suspects, evidence));
+            return Ok(Self::new(kind, pass, &features, evidence));
         }
         evidence.register = None;
         evidence.scope = match &blame {
@@ -160,14 +127,16 @@ impl Bug {
                 scope: scope @ (BlameScope::Rule | BlameScope::Pass),
                 ..
             }) => *scope,
-            _ if matches!(evidence.manner, Manner::Broken(_)) => BlameScope::Pass,
+            _ if matches!(evidence.class, FailureClass::Broken(_)) => BlameScope::Pass,
             _ => BlameScope::Stage,
         };
-        evidence.essential = needed.first().copied().and_then(|first| match evidence.scope {
+        evidence.trigger = needed.first().copied().and_then(|first| match evidence.scope {
             BlameScope::Rule => None,
             // Any instruction may become a call, so none says more about a broken convention.
-            BlameScope::Pass if kind == Kind::Abi && evidence.manner != Manner::WrongValue => None,
-            BlameScope::Pass => first.family.is_rare().then_some(Trait { class: None, ..first }),
+            BlameScope::Pass if kind == Kind::Abi && evidence.class != FailureClass::WrongValue => {
+                None
+            }
+            BlameScope::Pass => first.family.is_rare().then_some(OpClass { class: None, ..first }),
             BlameScope::Stage => Some(first),
         });
         if evidence.scope == BlameScope::Stage && kind != Kind::Hang {
@@ -175,7 +144,7 @@ impl Bug {
         }
         let (pass, workaround) =
             blame.map_or((pass, None), |blame| (Some(blame.pass), blame.workaround));
-        Ok(Self::new(kind, pass, &suspects, Evidence { workaround, ..evidence }))
+        Ok(Self::new(kind, pass, &features, Evidence { workaround, ..evidence }))
     }
 
     /// Whether a bug that was read from a stranger's file asks for no unknown flags.
@@ -190,22 +159,22 @@ impl Bug {
 
     /// Whether this bug could show as `symptom`, in some case.
     pub fn could_cause(&self, symptom: &Symptom) -> bool {
-        let (evidence, manner) = (&self.evidence, symptom.manner());
+        let (evidence, class) = (&self.evidence, symptom.class());
         // A broken convention shows as a wrong value if the caller is the program's own.
         let is_consequence = evidence.scope == BlameScope::Rule
             && matches!(symptom, Symptom::Machine(_))
-            && [&manner, &evidence.manner].contains(&&Manner::WrongValue);
-        evidence.manner == manner || is_consequence
+            && [&class, &evidence.class].contains(&&FailureClass::WrongValue);
+        evidence.class == class || is_consequence
     }
 
     /// Whether the failure is of this bug's manner, in a case that has what the bug needs.
     pub fn resembles(&self, subject: Subject, failure: &Failure) -> bool {
         let evidence = &self.evidence;
-        let has = |wanted| traits::occurs(&subject.reference.case.module, wanted);
+        let has = |wanted| op_class::occurs(&subject.reference.case.module, wanted);
         self.could_cause(&failure.symptom)
             && evidence.register.as_ref().is_none_or(|lost| Some(lost) == failure.symptom.lost_register())
             // A whole stage with no construct to look for would explain nearly anything.
-            && evidence.essential.map_or(evidence.scope != BlameScope::Stage, has)
+            && evidence.trigger.map_or(evidence.scope != BlameScope::Stage, has)
     }
 }
 
@@ -220,22 +189,22 @@ fn verifier_complaint(
 }
 
 /// The traits that the failure cannot do without, the most unusual first.
-fn needed_traits(
+fn needed_classes(
     tester: &Tester,
     subject: Subject,
     failure: &Failure,
-) -> Result<Vec<Trait>, BackendError> {
-    let mut traits = traits::ranked(&subject.reference.case.module);
+) -> Result<Vec<OpClass>, BackendError> {
+    let mut classes = op_class::ranked(&subject.reference.case.module);
     let is_hang = failure.symptom.kind() == Kind::Hang;
-    traits.truncate(if is_hang { MAX_HANG_TRIALS } else { MAX_TRAIT_TRIALS });
-    let trial = |it: &Trait| Trial { subject, symptom: &failure.symptom, removed: vec![*it] };
-    let trials: Vec<_> = traits.iter().map(trial).collect();
+    classes.truncate(if is_hang { MAX_HANG_TRIALS } else { MAX_TRIALS });
+    let trial = |it: &OpClass| Trial { subject, symptom: &failure.symptom, removed: vec![*it] };
+    let trials: Vec<_> = classes.iter().map(trial).collect();
     let mut effects = run_trials(tester, &trials, &failure.config)?.into_iter();
-    traits.retain(|it| match effects.next() {
+    classes.retain(|it| match effects.next() {
         Some(Effect::Persists { .. }) => false,
         // Nearly every case names a global, so that is a cause only on proof.
-        Some(Effect::Unknown) => it.family != Family::GlobalAddress,
+        Some(Effect::Unknown) => it.family != OpFamily::GlobalAddress,
         _ => true,
     });
-    Ok(traits)
+    Ok(classes)
 }

@@ -4,9 +4,10 @@
 //! over and describes its bug. `docs/reduction.md` has the rules.
 
 mod bug;
+pub(crate) mod dedup;
+mod op_class;
 mod recognition;
 mod rewrite;
-mod traits;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -17,15 +18,16 @@ use phidiff_oracle::Reference;
 use recognition::Hypothesis;
 pub use recognition::recognise;
 
+use crate::process::cancel;
 use crate::reduce::reduce;
-use crate::tester::{Failure, Kind, Outcome, Subject, Symptom, Tester, cancel};
+use crate::tester::{Failure, Kind, Outcome, Subject, Symptom, Tester};
 
 /// A compiler that reads uninitialised memory fails only on some runs.
 const ATTEMPTS: usize = 6;
 
 /// A case and the ways in which it fails.
 #[derive(Clone)]
-pub struct Suspect<'a> {
+pub struct FailingCase<'a> {
     pub subject: Subject<'a>,
     pub failures: Vec<Failure>,
 }
@@ -154,8 +156,8 @@ fn identify(
     known: &[&Bug],
 ) -> Result<Option<Bug>, BackendError> {
     let known: Vec<_> = known.iter().copied().cloned().collect();
-    let suspect = Suspect { subject, failures: vec![failure.clone()] };
-    if let Some(index) = recognise(tester, &[suspect], &known)?[0][0] {
+    let failing = FailingCase { subject, failures: vec![failure.clone()] };
+    if let Some(index) = recognise(tester, &[failing], &known)?[0][0] {
         return Ok(Some(known[index].clone()));
     }
     if !is_beyond_doubt(tester, subject, failure)? {
@@ -206,7 +208,7 @@ fn state_results(case: &mut Case, tester: &Tester) {
 }
 
 /// An outcome that shows the failure, if one of a few attempts does.
-pub fn provoke(
+pub fn reproduce(
     tester: &Tester,
     subject: Subject,
     failure: &Failure,
@@ -233,7 +235,7 @@ fn try_configs(
     let outcomes = configs.iter().map(|config| tester.test(&[subject], config));
     let mut outcomes = outcomes.collect::<Result<Vec<_>, _>>()?.concat();
     if !outcomes[0].shows(&failure.symptom)
-        && let Some(failing) = provoke(tester, subject, failure)?
+        && let Some(failing) = reproduce(tester, subject, failure)?
     {
         outcomes[0] = failing;
     }

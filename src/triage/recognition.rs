@@ -10,8 +10,8 @@ use phidiff_backends::{BackendError, BlameScope};
 use phidiff_ir::Case;
 use phidiff_oracle::Reference;
 
-use super::traits::Trait;
-use super::{Bug, Suspect, rewrite};
+use super::op_class::OpClass;
+use super::{Bug, FailingCase, rewrite};
 use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
 
 /// A failure, and the known bugs that may be behind it.
@@ -35,14 +35,13 @@ enum Remedy {
 /// explains a failure depends on nothing else in either list.
 pub fn recognise(
     tester: &Tester,
-    suspects: &[Suspect],
+    cases: &[FailingCase],
     known: &[Bug],
 ) -> Result<Vec<Vec<Option<usize>>>, BackendError> {
-    let mut explanations: Vec<_> =
-        suspects.iter().map(|it| vec![None; it.failures.len()]).collect();
+    let mut explanations: Vec<_> = cases.iter().map(|it| vec![None; it.failures.len()]).collect();
     for (index, bug) in known.iter().enumerate() {
         let (bugs, mut slots, mut hypotheses) = ([bug], Vec::new(), Vec::new());
-        for (Suspect { subject, failures }, row) in suspects.iter().zip(&mut explanations) {
+        for (FailingCase { subject, failures }, row) in cases.iter().zip(&mut explanations) {
             for (failure, slot) in failures.iter().zip(row) {
                 if slot.is_none() && bug.resembles(*subject, failure) {
                     slots.push(slot);
@@ -95,7 +94,7 @@ impl<'a> Hypothesis<'a> {
     fn needs(&self, remedy: Remedy) -> bool {
         self.bugs.iter().any(|bug| match remedy {
             Remedy::Workaround => bug.evidence.workaround.is_some(),
-            Remedy::Removal => bug.evidence.essential.is_some(),
+            Remedy::Removal => bug.evidence.trigger.is_some(),
         })
     }
 
@@ -103,10 +102,10 @@ impl<'a> Hypothesis<'a> {
     fn trial(&self, remedy: Remedy) -> (String, Trial<'a>) {
         let (mut workarounds, mut removed) = (BTreeSet::new(), Vec::new());
         for evidence in self.bugs.iter().map(|bug| &bug.evidence) {
-            match (&evidence.workaround, evidence.essential) {
-                (Some(_), Some(essential)) if remedy == Remedy::Removal => removed.push(essential),
+            match (&evidence.workaround, evidence.trigger) {
+                (Some(_), Some(trigger)) if remedy == Remedy::Removal => removed.push(trigger),
                 (Some(workaround), _) => _ = workarounds.insert(workaround.as_str()),
-                (None, essential) => removed.extend(essential),
+                (None, trigger) => removed.extend(trigger),
             }
         }
         let words: Vec<_> = [self.failure.config.as_str()].into_iter().chain(workarounds).collect();
@@ -115,7 +114,7 @@ impl<'a> Hypothesis<'a> {
 
     /// The case without the bugs' essential constructs, and its failure, if it still fails.
     pub fn cleared(&self, tester: &Tester) -> Result<Option<(Case, Failure)>, BackendError> {
-        let removed: Vec<_> = self.bugs.iter().filter_map(|bug| bug.evidence.essential).collect();
+        let removed: Vec<_> = self.bugs.iter().filter_map(|bug| bug.evidence.trigger).collect();
         if removed.is_empty() {
             return Ok(None);
         }
@@ -134,7 +133,7 @@ impl<'a> Hypothesis<'a> {
 pub(super) struct Trial<'a> {
     pub subject: Subject<'a>,
     pub symptom: &'a Symptom,
-    pub removed: Vec<Trait>,
+    pub removed: Vec<OpClass>,
 }
 
 pub(super) enum Effect {

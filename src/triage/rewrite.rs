@@ -14,14 +14,14 @@ use phidiff_ir::{
 use phidiff_oracle::{Interpreter, Reference, RunValue, harness_can_pass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::traits::{Construct, Trait, names_a_global};
+use super::op_class::{Construct, OpClass, names_a_global};
 
 /// The most values that all tapes may hold.
 const MAX_RECORDED: usize = 20_000;
 
 /// The case with only its call number `call`, and without the constructs that have one of the
 /// `removed` traits.
-pub fn without(reference: &Reference, call: usize, removed: &[Trait]) -> Option<Case> {
+pub fn without(reference: &Reference, call: usize, removed: &[OpClass]) -> Option<Case> {
     let (original, target) = (reference.case, reference.target);
     let unstated = |call: &Call| Call { expected: None, ..call.clone() };
     let calls = original.calls.get(call).map(unstated).into_iter().collect();

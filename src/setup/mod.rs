@@ -1,0 +1,5 @@
+//! Decides what is tested, from the options, a file's header and `phidiff.toml`, and opens it.
+
+pub mod selection;
+pub mod session;
+pub mod settings;

@@ -1,0 +1,246 @@
+//! What is tested, from the command line, a case's header and `phidiff.toml`, in that order.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use phidiff_backends::{Backend, BackendKind, BackendSpec, CommandSpec};
+use phidiff_ir::{Feature, Target, take_triple};
+use phidiff_machine::ExecKind;
+use serde::Deserialize;
+
+use crate::input::{CaseFile, InputError};
+
+const FILE_NAME: &str = "phidiff.toml";
+
+/// One source's say in what is tested.
+#[derive(Clone, Debug, Default)]
+pub struct Choice {
+    pub backend: Option<BackendKind>,
+    pub target: Option<Target>,
+    pub llc: Option<PathBuf>,
+    pub flags: Vec<String>,
+    pub exec: Option<ExecKind>,
+    pub plant: Vec<String>,
+}
+
+impl Choice {
+    /// What the file's header asks for.
+    pub fn of_header(file: &CaseFile) -> Result<Self, InputError> {
+        let header = &file.parsed.header;
+        let backend = header.backend.as_ref().map(|name| {
+            let message = "unknown back end: use builtin, llvm, cranelift or command";
+            name.value.parse().map_err(|_| file.error_at(&name.span, message))
+        });
+        Ok(Self {
+            backend: backend.transpose()?,
+            target: header.target.as_ref().map(|target| target.value),
+            flags: header.flags.iter().map(|flags| flags.value.clone()).collect(),
+            ..Self::default()
+        })
+    }
+
+    fn backend(&self) -> Option<BackendKind> {
+        self.backend.or_else(|| BackendKind::implied_by(self.llc.as_deref()))
+    }
+
+    /// Flags written for one back end mean nothing to another.
+    pub fn is_for(&self, kind: BackendKind) -> bool {
+        self.backend().is_none_or(|named| named == kind)
+    }
+
+    /// The target, unless it was named for another back end and this one lacks it.
+    fn target_for(&self, kind: BackendKind) -> Option<Target> {
+        self.target.filter(|target| self.is_for(kind) || kind.has_target(*target))
+    }
+
+    /// The same choice, with `llc`'s `-mtriple` and `-march` taken out of the flags and made the
+    /// target, so that the code is run as what it was compiled for.
+    pub fn for_backend(mut self, kind: BackendKind) -> Result<Self> {
+        if kind != BackendKind::Llvm || !self.is_for(kind) {
+            return Ok(self);
+        }
+        for config in &mut self.flags {
+            let mut words = config.split_whitespace().map(str::to_owned).collect();
+            let Some(triple) = take_triple(&mut words, None) else { continue };
+            let asked: Target =
+                triple.parse().map_err(|error| anyhow!("in the flags '{config}': {error}"))?;
+            let target = *self.target.get_or_insert(asked);
+            ensure!(
+                target == asked,
+                "the flags '{config}' are for {asked}, but the target is {target}"
+            );
+            *config = words.join(" ");
+        }
+        Ok(self)
+    }
+}
+
+/// The contents of `phidiff.toml`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct SettingsFile {
+    backend: Option<BackendKind>,
+    target: Option<Target>,
+    llc: Option<PathBuf>,
+    flags: Vec<String>,
+    exec: Option<ExecKind>,
+    plant: Vec<String>,
+    command: Option<CommandSpec>,
+    pub without: Vec<Feature>,
+    pub seed: Option<u64>,
+    pub cases: Option<u64>,
+    #[serde(with = "humantime_serde")]
+    pub time: Option<Duration>,
+    pub jobs: Option<std::num::NonZeroUsize>,
+    pub out: Option<PathBuf>,
+    pub baseline: Option<PathBuf>,
+    /// Where it was read from, if the user had to say so.
+    #[serde(skip)]
+    pub named_path: Option<PathBuf>,
+}
+
+impl SettingsFile {
+    /// Reads `path`, or else the current folder's file if there is one.
+    pub fn load(path: Option<&Path>) -> Result<Self> {
+        let named_path = path.map(Path::to_owned);
+        let path = match path {
+            Some(path) => path,
+            None if Path::new(FILE_NAME).exists() => Path::new(FILE_NAME),
+            None => return Ok(Self::default()),
+        };
+        let text = std::fs::read_to_string(path)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        let file = toml::from_str(&text).map_err(|error| {
+            let before = &text[..error.span().map_or(0, |span| span.start)];
+            let line = 1 + before.matches('\n').count();
+            anyhow!("{}:{line}: {}", path.display(), error.to_string().trim_end())
+        })?;
+        Ok(Self { named_path, ..file })
+    }
+
+    fn choice(&self) -> Choice {
+        Choice {
+            backend: self.backend,
+            target: self.target,
+            llc: self.llc.clone(),
+            flags: self.flags.clone(),
+            exec: self.exec,
+            plant: self.plant.clone(),
+        }
+    }
+}
+
+/// The user's own settings.
+#[derive(Debug)]
+pub struct Settings {
+    pub command_line: Choice,
+    pub file: SettingsFile,
+}
+
+/// The outcome of all the choices. No flags means the back end's default configurations.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setup {
+    pub spec: BackendSpec,
+    pub flags: Vec<String>,
+}
+
+impl Settings {
+    /// The setup for generated cases, which have no header.
+    pub fn resolve(&self) -> Result<Setup> {
+        let nothing = Choice::default();
+        self.setup(self.named_backend(&nothing).unwrap_or_default(), &nothing)
+    }
+
+    pub fn named_backend(&self, header: &Choice) -> Option<BackendKind> {
+        let line = &self.command_line;
+        // `--llc` alone asks for LLVM, but does not overrule a case that names its back end.
+        line.backend.or(header.backend).or(line.backend()).or(self.file.choice().backend())
+    }
+
+    /// The target that overrules a file's triples. A command compiles for the one in its settings.
+    pub fn named_target(&self, kind: BackendKind, header: &Choice) -> Result<Option<Target>> {
+        let line = self.command_line.clone().for_backend(kind)?;
+        let fixed = self.file.target.filter(|_| kind == BackendKind::Command);
+        Ok(line.target.or(header.target_for(kind)).or(fixed))
+    }
+
+    pub fn plants(&self) -> bool {
+        !(self.command_line.plant.is_empty() && self.file.plant.is_empty())
+    }
+
+    /// Says which option of the command line means nothing to this back end, if one does.
+    pub fn idle_option(&self, spec: &BackendSpec) -> Option<String> {
+        let asked = &self.command_line;
+        let llc = (asked.llc.is_some() && spec.llc.is_none()).then_some("--llc");
+        let plant = (!asked.plant.is_empty() && spec.plant.is_empty()).then_some("--plant");
+        Some(format!("{} does not apply to the {} back end", llc.or(plant)?, spec.kind))
+    }
+
+    pub fn setup(&self, kind: BackendKind, header: &Choice) -> Result<Setup> {
+        let line = self.command_line.clone().for_backend(kind)?;
+        let file = self.file.choice().for_backend(kind)?;
+        let flags = [header, &file].into_iter().filter(|it| it.is_for(kind)).map(|it| &it.flags);
+        let flags = std::iter::once(&line.flags).chain(flags).find(|flags| !flags.is_empty());
+        let spec = BackendSpec {
+            kind,
+            target: self.named_target(kind, header)?.or(file.target_for(kind)),
+            exec: line.exec.or(file.exec).unwrap_or_default(),
+            llc: line.llc.clone().or(file.llc.clone()),
+            plant: if line.plant.is_empty() { file.plant.clone() } else { line.plant.clone() },
+            command: self.file.command.clone(),
+        };
+        Ok(Setup {
+            spec: spec.without_foreign_options(),
+            flags: flags.cloned().unwrap_or_default(),
+        })
+    }
+
+    /// Whether a stranger's file may name this configuration: it is harmless, or the user wrote it.
+    pub fn trust(&self, backend: &dyn Backend, config: &str) -> bool {
+        backend.is_harmless(config) || self.names(config)
+    }
+
+    /// Whether the user wrote this configuration, on the command line or in `phidiff.toml`.
+    pub fn names(&self, config: &str) -> bool {
+        let mut own = self.command_line.flags.iter().chain(&self.file.flags);
+        own.any(|flags| flags.split_whitespace().eq(config.split_whitespace()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn choice(backend: BackendKind, target: Target, flags: &str) -> Choice {
+        let (backend, target) = (Some(backend), Some(target));
+        Choice { backend, target, flags: vec![flags.into()], ..Choice::default() }
+    }
+
+    fn settings(command_line: Choice) -> Settings {
+        let file = "backend = 'llvm'\ntarget = 'riscv64'\nflags = ['-O3']";
+        Settings { command_line, file: toml::from_str(file).unwrap() }
+    }
+
+    fn resolve(settings: &Settings, header: &Choice) -> Setup {
+        settings.setup(settings.named_backend(header).unwrap(), header).unwrap()
+    }
+
+    #[test]
+    fn the_command_line_beats_the_header_which_beats_the_file() {
+        let header = choice(BackendKind::Llvm, Target::Aarch64, "-O1");
+        let summary = |setup: Setup| (setup.spec.target.unwrap(), setup.flags.concat());
+        let plain = settings(Choice::default());
+        assert_eq!(summary(plain.resolve().unwrap()), (Target::Riscv64, "-O3".into()));
+        assert_eq!(summary(resolve(&plain, &header)), (Target::Aarch64, "-O1".into()));
+        let explicit = settings(choice(BackendKind::Llvm, Target::X86_64, "-O0"));
+        assert_eq!(summary(resolve(&explicit, &header)), (Target::X86_64, "-O0".into()));
+    }
+
+    #[test]
+    fn settings_for_another_back_end_are_left_out() {
+        let builtin = Choice { backend: Some(BackendKind::Builtin), ..Choice::default() };
+        let setup = resolve(&settings(builtin), &choice(BackendKind::Llvm, Target::Aarch64, "-O1"));
+        assert_eq!(setup, Setup { spec: BackendSpec::default(), flags: Vec::new() });
+    }
+}
