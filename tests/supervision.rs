@@ -42,7 +42,7 @@ impl Backend for Vicious {
         VICES.iter().map(|vice| vice.0.to_owned()).collect()
     }
 
-    fn patience(&self) -> Duration {
+    fn time_limit(&self) -> Duration {
         Duration::from_millis(if std::env::var_os(PATIENT).is_some() { 100_000 } else { 150 })
     }
 

@@ -51,14 +51,14 @@ pub trait Backend: Send + Sync {
         1
     }
 
-    /// Whether the compiler runs inside phidiff, which must then watch it for hangs. A compiler
-    /// outside is the back end's to watch.
+    /// Whether the compiler runs inside phidiff, which must then watch it for hangs. An external
+    /// compiler is the back end's to watch.
     fn runs_in_process(&self) -> bool {
         true
     }
 
     /// The processor time, for each thousand instructions, past which a compiler in process hangs.
-    fn patience(&self) -> Duration {
+    fn time_limit(&self) -> Duration {
         Duration::from_secs(10)
     }
 
@@ -123,6 +123,12 @@ pub trait Backend: Send + Sync {
     }
 }
 
+/// Why a compiler with these features cannot take the module, if it cannot.
+pub(crate) fn unsupported_feature(supported: FeatureSet, module: &Module) -> Option<String> {
+    let feature = (module.features() - supported).iter().next()?;
+    Some(format!("the compiler does not take {feature} ({})", feature.description()))
+}
+
 /// How a finding shows.
 #[derive(Clone, Copy, Debug)]
 pub enum Shown<'a> {
@@ -160,10 +166,10 @@ impl<'a> From<&'a Module> for Program<'a> {
 /// What a compiler made of one program in one configuration.
 #[derive(Debug)]
 pub enum Compiled {
-    /// Code to run. If the compiler's verifier complained, this was made without it.
+    /// Code to run. After an error of the compiler's verifier, this was made without it.
     Code {
         code: Code,
-        complaint: Option<CompileFailure>,
+        verifier_error: Option<CompileFailure>,
     },
     /// On a compile-only target: the compiler's verifier accepted the code.
     Verified,

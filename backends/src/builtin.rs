@@ -83,7 +83,7 @@ impl Backend for Builtin {
         Ok(programs.iter().map(|program| compile(program.module, &options)).collect())
     }
 
-    fn patience(&self) -> Duration {
+    fn time_limit(&self) -> Duration {
         Duration::from_millis(250)
     }
 
@@ -139,7 +139,7 @@ fn blame_by_switching(
 
 fn compile(module: &Module, options: &Options) -> Compiled {
     match catch(|| compiler::compile(module, options)) {
-        Ok(Ok(object)) => Compiled::Code { code: loadable(object), complaint: None },
+        Ok(Ok(object)) => Compiled::Code { code: loadable(object), verifier_error: None },
         Ok(Err(unsupported)) => Compiled::Unsupported(unsupported.to_string()),
         Err(crash) => Compiled::Failed(crash),
     }

@@ -10,9 +10,9 @@ use phidiff_ir::{Feature, FeatureSet, NEWEST_LLVM, OLDEST_LLVM, Target};
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
-use crate::convention::{self, Options, Syntax};
-use crate::outside::process::{self, Finished};
-use crate::outside::{self, History, Outside, Size};
+use crate::convention::{self, AbiOptions, OptionSyntax};
+use crate::external::{self, ExternalCompiler, InputSize, RunHistory};
+use crate::subprocess::{self, FinishedRun};
 use crate::{Backend, BackendError, BackendSpec, CompileFailureKind, Compiled, Incident, Program};
 
 const INPUT: &str = "{input}";
@@ -70,7 +70,7 @@ pub struct CommandBackend {
     dialect: u32,
     /// The configurations in which the program has compiled an empty file.
     working: Mutex<Vec<String>>,
-    history: History,
+    history: RunHistory,
 }
 
 impl CommandBackend {
@@ -97,21 +97,21 @@ impl CommandBackend {
     }
 
     /// What the command line says of the calling convention. An argument may be a shell's script.
-    fn options(&self, config: &str) -> Options {
+    fn options(&self, config: &str) -> AbiOptions {
         let line = self.spec.args.join(" ").replace(FLAGS, config);
-        let words = convention::joined(line.split_whitespace());
+        let words = convention::join_values(line.split_whitespace());
         let runs = |program: &str| {
             let mut names = words.iter().filter_map(|word| word.rsplit('/').next());
             names.any(|name| name.split('-').next() == Some(program))
         };
         let syntax = if runs("llc") || line.contains("-mtriple") {
-            Syntax::Llc
+            OptionSyntax::Llc
         } else if runs("clang") {
-            Syntax::Clang
+            OptionSyntax::Clang
         } else {
-            Syntax::Other
+            OptionSyntax::Other
         };
-        Options::read(self.target, syntax, self.dialect, &words)
+        AbiOptions::read(self.target, syntax, self.dialect, &words)
     }
 }
 
@@ -148,10 +148,10 @@ impl Backend for CommandBackend {
                 "the command's `args` have no {FLAGS} for '{config}'"
             )));
         }
-        let invocation = Invocation { backend: self, config };
+        let invocation = CommandInvocation { backend: self, config };
         let mut working = self.working.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         if !working.iter().any(|known| known == config) {
-            outside::ensure_works(&invocation)?;
+            external::ensure_works(&invocation)?;
             working.push(config.to_owned());
         }
         drop(working);
@@ -159,7 +159,7 @@ impl Backend for CommandBackend {
         // Only a command that is set up for batches keeps their programs apart.
         let mut results = Vec::new();
         for batch in programs.chunks(self.batch_size()) {
-            results.extend(outside::compile_for_harness(&invocation, batch, features)?);
+            results.extend(external::compile_for_harness(&invocation, batch, features)?);
         }
         Ok(results)
     }
@@ -173,11 +173,11 @@ impl Backend for CommandBackend {
     }
 
     fn confirms_hang(&self, program: Program, config: &str) -> Result<bool, BackendError> {
-        Ok(outside::has_failed(&self.compile(&[program], config)?[0], CompileFailureKind::Hang))
+        Ok(external::has_failed(&self.compile(&[program], config)?[0], CompileFailureKind::Hang))
     }
 
     fn is_intermittent(&self, program: Program, config: &str) -> bool {
-        outside::is_intermittent(&Invocation { backend: self, config }, program.module)
+        external::is_intermittent(&CommandInvocation { backend: self, config }, program.module)
     }
 
     fn take_incidents(&self) -> Vec<Incident> {
@@ -186,17 +186,17 @@ impl Backend for CommandBackend {
 
     fn files(&self) -> Vec<PathBuf> {
         let scripts = self.spec.args[1..].iter().map(PathBuf::from).filter(|path| path.is_file());
-        outside::with_libraries(&self.program).into_iter().chain(scripts).collect()
+        external::with_libraries(&self.program).into_iter().chain(scripts).collect()
     }
 }
 
-struct Invocation<'a> {
+struct CommandInvocation<'a> {
     backend: &'a CommandBackend,
     config: &'a str,
 }
 
-impl Invocation<'_> {
-    fn run_in_scratch(&self, text: &str, size: Size) -> std::io::Result<Finished> {
+impl CommandInvocation<'_> {
+    fn run_in_scratch(&self, text: &str, size: InputSize) -> std::io::Result<FinishedRun> {
         let Self { backend, config } = self;
         let scratch = tempfile::TempDir::with_prefix(scratch_prefix(rustix::process::getpgrp()))?;
         let (input, output) = (scratch.path().join("case.ll"), scratch.path().join("case.o"));
@@ -213,7 +213,7 @@ impl Invocation<'_> {
         let seconds = backend.spec.timeout.map_or(10, |seconds| seconds.get().into());
         let limit = Duration::from_secs(seconds * (1 + size.instructions as u64 / 1000));
         let mut finished =
-            process::run(command.env("TMPDIR", scratch.path()), text.as_bytes(), limit.into())?;
+            subprocess::run(command.env("TMPDIR", scratch.path()), text.as_bytes(), limit.into())?;
         if backend.mentions(OUTPUT) {
             // A missing object is an empty one, which the reader of ELF refuses.
             finished.output = fs::read(&output).unwrap_or_default();
@@ -222,7 +222,7 @@ impl Invocation<'_> {
     }
 }
 
-impl Outside for Invocation<'_> {
+impl ExternalCompiler for CommandInvocation<'_> {
     fn target(&self) -> Target {
         self.backend.target
     }
@@ -235,11 +235,11 @@ impl Outside for Invocation<'_> {
         self.config
     }
 
-    fn options(&self) -> Options {
+    fn options(&self) -> AbiOptions {
         self.backend.options(self.config)
     }
 
-    fn history(&self) -> &History {
+    fn history(&self) -> &RunHistory {
         &self.backend.history
     }
 
@@ -247,7 +247,7 @@ impl Outside for Invocation<'_> {
         self.backend.dialect
     }
 
-    fn run(&self, text: &str, size: Size) -> Result<Finished, BackendError> {
+    fn run(&self, text: &str, size: InputSize) -> Result<FinishedRun, BackendError> {
         let cannot =
             |error| BackendError(format!("cannot run {}: {error}", self.backend.describe()));
         self.run_in_scratch(text, size).map_err(cannot)

@@ -8,14 +8,15 @@ mod command;
 mod convention;
 #[cfg(feature = "cranelift")]
 mod cranelift;
+mod external;
 mod host;
 mod llvm;
-mod outside;
 mod panics;
 mod signature;
 mod spec;
+pub mod subprocess;
 
 pub use backend::*;
 pub use command::{CommandSpec, remove_scratch};
-pub use outside::process::kill_compilers;
 pub use spec::*;
+pub use subprocess::kill_compilers;

@@ -84,7 +84,7 @@ pub fn blame(
 fn watch_compiler(tester: &Tester, programs: &[Program], times: u32) -> Option<TimeLimit> {
     tester.backend.runs_in_process().then(|| {
         let size: usize = programs.iter().map(|program| program.module.instruction_count()).sum();
-        watchdog::limit(tester.backend.patience() * times * (1 + size as u32 / 1000))
+        watchdog::limit(tester.backend.time_limit() * times * (1 + size as u32 / 1000))
     })
 }
 
@@ -95,9 +95,9 @@ fn judge(
     compiled: Compiled,
 ) -> Result<Outcome, BackendError> {
     Ok(match compiled {
-        Compiled::Code { code, complaint } => {
+        Compiled::Code { code, verifier_error } => {
             let mut outcome = execute(tester, subject, config, &code)?;
-            outcome.symptoms.extend(complaint.map(Symptom::Compiler));
+            outcome.symptoms.extend(verifier_error.map(Symptom::Compiler));
             outcome
         }
         Compiled::Verified => TestStatus::Verified.into(),

@@ -13,7 +13,7 @@ type Properties = EnumSet<Property>;
 const NONE: Properties = enum_set!();
 const WIDE: Properties = enum_set!(Vectors256 | Vectors512);
 
-pub struct Known {
+pub struct KnownSubtargets {
     pub processors: &'static [(&'static str, Properties)],
     pub unknown_processor: Properties,
     /// The features, with the properties that they add and those that they remove.
@@ -28,11 +28,11 @@ pub struct Known {
     pub default_abi_since: u32,
     /// The first version of LLVM that passes vectors of floats as the harness does.
     pub float_vectors_since: u32,
-    pub spoil_floats: Properties,
-    pub spoil_vectors: Properties,
+    pub change_float_abi: Properties,
+    pub change_vector_abi: Properties,
 }
 
-impl Known {
+impl KnownSubtargets {
     /// `None` for a target whose code is not run.
     pub fn of(target: Target) -> Option<&'static Self> {
         match target {
@@ -66,7 +66,7 @@ fn is_listed(names: &str, name: &str) -> bool {
     })
 }
 
-const X86_32: Known = Known {
+const X86_32: KnownSubtargets = KnownSubtargets {
     processors: &[
         (
             "cannonlake cascadelake cooperlake diamondrapids emeraldrapids graniterapids* icelake* \
@@ -132,14 +132,18 @@ const X86_32: Known = Known {
     abis: &[("sysv", NONE)],
     default_abi_since: 0,
     float_vectors_since: 0,
-    spoil_floats: enum_set!(NoFpu | OtherFloats),
-    spoil_vectors: enum_set!(NoSimd | OtherVectors),
+    change_float_abi: enum_set!(NoFpu | OtherFloats),
+    change_vector_abi: enum_set!(NoSimd | OtherVectors),
 };
 
-const X86_64: Known =
-    Known { implied: "+sse2", needed: "", spoil_floats: enum_set!(NoSimd | OtherFloats), ..X86_32 };
+const X86_64: KnownSubtargets = KnownSubtargets {
+    implied: "+sse2",
+    needed: "",
+    change_float_abi: enum_set!(NoSimd | OtherFloats),
+    ..X86_32
+};
 
-const AARCH64: Known = Known {
+const AARCH64: KnownSubtargets = KnownSubtargets {
     processors: &[(
         "a64fx ampere* apple-* c1-* carmel cobalt-100 cortex-* cyclone exynos-* falkor \
          fujitsu-monaka gb10 generic grace kryo native neoverse-* olympus oryon-* saphira thunderx* \
@@ -190,11 +194,11 @@ const AARCH64: Known = Known {
     abis: &[("aapcs lp64", NONE), ("aapcs-soft", enum_set!(OtherFloats | OtherVectors))],
     default_abi_since: 0,
     float_vectors_since: 0,
-    spoil_floats: enum_set!(NoFpu | OtherFloats),
-    spoil_vectors: enum_set!(NoSimd | OtherVectors),
+    change_float_abi: enum_set!(NoFpu | OtherFloats),
+    change_vector_abi: enum_set!(NoSimd | OtherVectors),
 };
 
-const RISCV64: Known = Known {
+const RISCV64: KnownSubtargets = KnownSubtargets {
     processors: &[
         (
             "andes-ax25 andes-ax45 andes-nx45 mips-p8700 sifive-p450 sifive-p550 sifive-s54 \
@@ -267,6 +271,6 @@ const RISCV64: Known = Known {
     abis: &[("lp64d", NONE), ("lp64 lp64f", enum_set!(OtherFloats))],
     default_abi_since: 15,
     float_vectors_since: 13,
-    spoil_floats: enum_set!(NoFpu | OtherFloats),
-    spoil_vectors: enum_set!(OtherVectors),
+    change_float_abi: enum_set!(NoFpu | OtherFloats),
+    change_vector_abi: enum_set!(OtherVectors),
 };

@@ -5,7 +5,7 @@
 //! from the function's attributes. Code with another convention is right and looks wrong, so it gets
 //! no verdict.
 //!
-//! [`Options`] reads a command line. With a function's attributes that gives a [`Subtarget`], whose
+//! [`AbiOptions`] reads a command line. With a function's attributes that gives a [`Subtarget`], whose
 //! [`Property`]s come from the lists of known processors and features in `known`. A program is then
 //! refused only for what it uses:
 //!
@@ -27,8 +27,8 @@ use phidiff_ir::{
 };
 use phidiff_oracle::harness_can_call;
 
-use self::known::Known;
-pub use self::options::{Options, Syntax, joined};
+use self::known::KnownSubtargets;
+pub use self::options::{AbiOptions, OptionSyntax, join_values};
 use crate::Program;
 
 /// What a processor, feature or option does that bears on the convention.
@@ -59,7 +59,7 @@ pub enum Obstacle {
 /// The processor that one function is compiled for.
 #[derive(Clone)]
 struct Subtarget {
-    known: &'static Known,
+    known: &'static KnownSubtargets,
     /// Each property, with the processor, feature or option that caused it.
     properties: Vec<(Property, String)>,
 }
@@ -80,21 +80,21 @@ impl Subtarget {
     }
 
     fn vector_obstacle(&self, function: &Function) -> Option<Obstacle> {
-        let cause = self.cause(self.known.spoil_vectors)?;
+        let cause = self.cause(self.known.change_vector_abi)?;
         let name = &function.name;
         let reason = format!("vectors may be passed in another way with {cause}, as in @{name}");
         // x86-64 has no way at all to return a vector without SSE.
-        Some(match self.cause(self.known.spoil_floats) {
+        Some(match self.cause(self.known.change_float_abi) {
             Some(_) => Obstacle::ToCompiling(reason),
             None => Obstacle::ToRunning(reason),
         })
     }
 }
 
-impl Options {
+impl AbiOptions {
     /// Whether a function without attributes has the harness's convention for floats.
     pub fn has_standard_floats(&self) -> bool {
-        self.subtarget(None).is_none_or(|it| it.cause(it.known.spoil_floats).is_none())
+        self.subtarget(None).is_none_or(|it| it.cause(it.known.change_float_abi).is_none())
     }
 
     /// What a generated program had better not use. Vectors stay if they have registers of their
@@ -105,7 +105,7 @@ impl Options {
             features |= Feature::Float | Feature::Double;
         }
         if let Some(it) = self.subtarget(None)
-            && it.cause(it.known.spoil_vectors).is_some()
+            && it.cause(it.known.change_vector_abi).is_some()
             && (it.has(Property::NoSimd) || !self.has_standard_floats())
         {
             features |= Feature::Vectors;
@@ -116,7 +116,7 @@ impl Options {
 
 /// What stands in the way of a verdict on `program`, if it is compiled with these options by this
 /// major version of LLVM.
-pub fn obstacle(options: &Options, llvm: u32, program: Program) -> Option<Obstacle> {
+pub fn obstacle(options: &AbiOptions, llvm: u32, program: Program) -> Option<Obstacle> {
     let (module, target) = (program.module, options.target);
     let plain = options.subtarget(None)?;
     if !has_layout(module, target.layout(Some(llvm))) {
@@ -135,7 +135,7 @@ pub fn obstacle(options: &Options, llvm: u32, program: Program) -> Option<Obstac
             let reason = format!("{cause} is not known to keep the calling convention");
             return Some(Obstacle::ToCompiling(reason));
         }
-        if let Some(cause) = own.cause(own.known.spoil_floats)
+        if let Some(cause) = own.cause(own.known.change_float_abi)
             && body.values.keys().any(|value| holds(body.ty(value), &Type::is_float))
         {
             let name = &function.name;

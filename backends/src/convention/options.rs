@@ -11,7 +11,7 @@ use regex::Regex;
 
 use super::Property::{self, *};
 use super::Subtarget;
-use super::known::{Known, look_up};
+use super::known::{KnownSubtargets, look_up};
 
 /// The options whose value may be the next word.
 const SEPARABLE: &str =
@@ -33,7 +33,7 @@ static LOOSENS_FLOATS: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Whose options a command line holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Syntax {
+pub enum OptionSyntax {
     /// Its features are added to those of each function, and `-march` names a target.
     Llc,
     /// Its features are for the functions that have none, and `-march` names a processor.
@@ -42,17 +42,17 @@ pub enum Syntax {
     Other,
 }
 
-pub struct Options {
+pub struct AbiOptions {
     pub(super) target: Target,
-    syntax: Syntax,
+    syntax: OptionSyntax,
     processor: Option<String>,
     features: Vec<String>,
     /// What holds for every function, with the option that says so.
     properties: Vec<(EnumSet<Property>, String)>,
 }
 
-/// The words, with each option that chooses the machine joined to its value by `=`.
-pub fn joined<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+/// The words, with each option that chooses the machine join_values to its value by `=`.
+pub fn join_values<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let mut words = words.into_iter().filter(|word| !matches!(*word, "-Xclang" | "-mllvm"));
     let takes_next = |word: &str| {
         word.starts_with('-') && SEPARABLE.split(' ').any(|it| it == word.trim_start_matches('-'))
@@ -65,36 +65,36 @@ pub fn joined<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     std::iter::from_fn(next).collect()
 }
 
-impl Options {
-    /// `words` are [`joined`], and are given to this major version of LLVM.
-    pub fn read(target: Target, syntax: Syntax, llvm: u32, words: &[String]) -> Self {
+impl AbiOptions {
+    /// `words` are [`join_values`], and are given to this major version of LLVM.
+    pub fn read(target: Target, syntax: OptionSyntax, llvm: u32, words: &[String]) -> Self {
         let (processor, features, properties) = Default::default();
         let mut options = Self { target, syntax, processor, features, properties };
-        let Some(known) = Known::of(target) else { return options };
+        let Some(known) = KnownSubtargets::of(target) else { return options };
         for word in words.iter().filter(|word| word.starts_with('-')) {
             options.read_one(known, word);
         }
         // Which x86-32 processor clang assumes depends on who built it.
-        let is_standard =
-            syntax == Syntax::Other || syntax == Syntax::Clang && target != Target::X86_32;
+        let is_standard = syntax == OptionSyntax::Other
+            || syntax == OptionSyntax::Clang && target != Target::X86_32;
         if is_standard && options.processor.is_none() {
             options.features.insert(0, known.needed.to_owned());
         }
         let names_abi = words.iter().any(|word| word.contains("-target-abi="));
-        if syntax == Syntax::Llc && llvm < known.default_abi_since && !names_abi {
+        if syntax == OptionSyntax::Llc && llvm < known.default_abi_since && !names_abi {
             options.properties.push((OtherFloats.into(), format!("LLVM {llvm}'s default ABI")));
         }
         options
     }
 
-    fn read_one(&mut self, known: &Known, word: &str) {
+    fn read_one(&mut self, known: &KnownSubtargets, word: &str) {
         let option = word.trim_start_matches('-');
         let (name, value) = option.split_once('=').unwrap_or((option, ""));
         let mut properties = EnumSet::new();
         match name {
             "mcpu" | "target-cpu" => self.choose_processor(value),
             "mattr" | "target-feature" => self.features.push(value.to_owned()),
-            "march" if self.syntax != Syntax::Llc => self.choose_architecture(value),
+            "march" if self.syntax != OptionSyntax::Llc => self.choose_architecture(value),
             "march" if value == "x86" && self.target == Target::X86_32 => {}
             "march" | "mtriple" | "target" if value.parse() != Ok(self.target) => {
                 properties |= Unsafe
@@ -108,7 +108,7 @@ impl Options {
             }
             _ if CHANGES_CONVENTION.is_match(name) => properties |= Unsafe,
             _ if LOOSENS_FLOATS.is_match(word) => properties |= OtherFloats,
-            _ if self.syntax == Syntax::Llc => {}
+            _ if self.syntax == OptionSyntax::Llc => {}
             _ => self.features.extend(clang_feature(known, name)),
         }
         self.properties.extend((!properties.is_empty()).then(|| (properties, word.to_owned())));
@@ -139,7 +139,7 @@ impl Options {
 
     /// That of this function, or of one without attributes. `None` if the target is not run.
     pub(super) fn subtarget(&self, function: Option<&Function>) -> Option<Subtarget> {
-        let known = Known::of(self.target)?;
+        let known = KnownSubtargets::of(self.target)?;
         let attribute = |key| function?.attribute(key).filter(|value| !value.is_empty());
         let mut subtarget = Subtarget { known, properties: Vec::new() };
         let name = attribute("target-cpu").or(self.processor.as_deref()).unwrap_or("generic");
@@ -150,7 +150,8 @@ impl Options {
         subtarget.change(properties, EnumSet::new(), &format!("the {kind} {name}"));
 
         let own = attribute("target-features");
-        let given = self.features.iter().filter(|_| own.is_none() || self.syntax == Syntax::Llc);
+        let given =
+            self.features.iter().filter(|_| own.is_none() || self.syntax == OptionSyntax::Llc);
         let lists = [known.implied].into_iter().chain(own).chain(given.map(String::as_str));
         for feature in lists.flat_map(|list| list.split(',')).filter(|it| !it.is_empty()) {
             // `llc` takes a feature without a sign to be added.
@@ -168,7 +169,7 @@ impl Options {
 }
 
 /// The feature behind an option such as `-mavx`, `-mno-sse` or `-ffixed-x18`.
-fn clang_feature(known: &Known, name: &str) -> Option<String> {
+fn clang_feature(known: &KnownSubtargets, name: &str) -> Option<String> {
     if let Some(register) = name.strip_prefix("ffixed-") {
         return Some(format!("+reserve-{register}"));
     }

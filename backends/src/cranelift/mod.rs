@@ -1,8 +1,8 @@
 //! Cranelift, in process.
 
+mod flags;
 mod object;
 mod run_test;
-mod settings;
 mod standalone;
 mod translate;
 
@@ -17,11 +17,11 @@ use phidiff_ir::{Case, FeatureSet, Module, Target};
 use phidiff_machine::{Code, ExecKind};
 use phidiff_oracle::Reference;
 
-use self::settings::Settings;
+use self::flags::IsaFlags;
 use crate::signature::normalise;
 use crate::{
     Attachment, Backend, BackendError, BackendKind, BackendSpec, Blame, BlameScope, CompileFailure,
-    CompileFailureKind, Compiled, Program, outside, panics,
+    CompileFailureKind, Compiled, Program, panics, unsupported_feature,
 };
 
 const OPTIMISER: &str = "e-graph optimisation";
@@ -36,7 +36,7 @@ const SWITCHES: [(&str, &str); 4] = [
 thread_local! {
     /// A context keeps its memory from one function to the next.
     static CONTEXT: RefCell<Option<Context>> = const { RefCell::new(None) };
-    static SETTINGS: RefCell<Vec<(Target, String, Rc<Settings>)>> = const { RefCell::new(Vec::new()) };
+    static SETTINGS: RefCell<Vec<(Target, String, Rc<IsaFlags>)>> = const { RefCell::new(Vec::new()) };
 }
 
 pub struct Cranelift {
@@ -45,7 +45,7 @@ pub struct Cranelift {
 }
 
 /// Why a module gave no code.
-enum Refusal {
+enum NoCode {
     Compiler(Box<Compiled>),
     Tool(BackendError),
 }
@@ -61,12 +61,12 @@ impl Cranelift {
         Ok(Self { target, exec: spec.exec })
     }
 
-    fn settings(&self, config: &str) -> Result<Rc<Settings>, BackendError> {
+    fn settings(&self, config: &str) -> Result<Rc<IsaFlags>, BackendError> {
         SETTINGS.with_borrow_mut(|known| {
             if let Some(found) = known.iter().find(|one| one.0 == self.target && one.1 == config) {
                 return Ok(found.2.clone());
             }
-            let settings = Rc::new(Settings::new(self.target, config)?);
+            let settings = Rc::new(IsaFlags::new(self.target, config)?);
             known.push((self.target, config.to_owned(), settings.clone()));
             Ok(settings)
         })
@@ -79,9 +79,9 @@ impl Cranelift {
         isa: &dyn TargetIsa,
         with_listing: bool,
         mut take: impl FnMut(&str, &CompiledCode) -> Result<(), BackendError>,
-    ) -> Result<(), Refusal> {
-        let unsupported = |reason| Refusal::Compiler(Compiled::Unsupported(reason).into());
-        if let Some(reason) = outside::lacking(self.features() | settings::IGNORED, module) {
+    ) -> Result<(), NoCode> {
+        let unsupported = |reason| NoCode::Compiler(Compiled::Unsupported(reason).into());
+        if let Some(reason) = unsupported_feature(self.features() | flags::IGNORED, module) {
             return Err(unsupported(reason));
         }
         // After a panic the context is not put back, since it may be in any state.
@@ -103,7 +103,7 @@ impl Cranelift {
             let error = match panics::catch(compile) {
                 Ok(Ok(())) => {
                     let compiled = context.compiled_code().expect("it compiled");
-                    take(&module.functions[id].name, compiled).map_err(Refusal::Tool)?;
+                    take(&module.functions[id].name, compiled).map_err(NoCode::Tool)?;
                     continue;
                 }
                 Ok(Err(error)) => Ok(error),
@@ -113,10 +113,10 @@ impl Cranelift {
             let mut fresh = Context::new();
             translate(&mut fresh)?;
             fresh.verify(isa).map_err(|errors| {
-                Refusal::Tool(BackendError(format!("phidiff made invalid CLIF: {errors}")))
+                NoCode::Tool(BackendError(format!("phidiff made invalid CLIF: {errors}")))
             })?;
             let result = error.map_or_else(Compiled::Failed, |error| rejection(error, &fresh.func));
-            return Err(Refusal::Compiler(result.into()));
+            return Err(NoCode::Compiler(result.into()));
         }
         CONTEXT.set(Some(context));
         Ok(())
@@ -128,9 +128,9 @@ impl Cranelift {
             object::add_function(&mut code, name, compiled, self.target)
         };
         match self.each_function(module, &*self.settings(config)?.isa, false, add) {
-            Ok(()) => Ok(Compiled::Code { code, complaint: None }),
-            Err(Refusal::Compiler(result)) => Ok(*result),
-            Err(Refusal::Tool(error)) => Err(error),
+            Ok(()) => Ok(Compiled::Code { code, verifier_error: None }),
+            Err(NoCode::Compiler(result)) => Ok(*result),
+            Err(NoCode::Tool(error)) => Err(error),
         }
     }
 }
@@ -183,11 +183,11 @@ impl Backend for Cranelift {
     }
 
     fn features(&self) -> FeatureSet {
-        settings::features(self.target)
+        flags::features(self.target)
     }
 
     fn default_configs(&self) -> Vec<String> {
-        settings::default_configs(self.target, self.exec)
+        flags::default_configs(self.target, self.exec)
     }
 
     fn compile(&self, programs: &[Program], config: &str) -> Result<Vec<Compiled>, BackendError> {

@@ -5,11 +5,11 @@ use cranelift_codegen::ir::Function;
 use phidiff_ir::{Case, Constant, Lane, Target};
 use phidiff_oracle::Reference;
 
-use super::settings::{Settings, architecture};
+use super::flags::{IsaFlags, architecture};
 use super::{standalone, translate};
 
 /// A run test whose expected value is the interpreter's, or else a test that only compiles.
-pub fn text(case: &Case, reference: &Reference, settings: &Settings) -> Option<String> {
+pub fn text(case: &Case, reference: &Reference, settings: &IsaFlags) -> Option<String> {
     let target = reference.target;
     let direct = run_line(reference).map(|line| (case.clone(), line));
     let runnable = direct.or_else(|| {

@@ -1,8 +1,8 @@
-//! Rewrites a case so that it checks itself, for a test runner that has no globals and no outside
+//! Rewrites a case so that it checks itself, for a test runner that has no globals and no declared
 //! functions.
 //!
 //! The globals move into the frame of a new function `run`, and every function gets their address
-//! as a last parameter. Outside functions get bodies that check their arguments and return what the
+//! as a last parameter. Declared functions get bodies that check their arguments and return what the
 //! interpreter's did. `run` makes the case's call, and returns whether all was as expected.
 
 use phidiff_ir::{
@@ -12,9 +12,9 @@ use phidiff_ir::{
 };
 use phidiff_oracle::{GLOBALS_BASE, LaneValue, Reference, Run, RunValue, outside_result};
 
-/// The count of outside calls so far comes first, and then the globals.
+/// The count of calls to declared functions so far comes first, and then the globals.
 const GLOBALS_AT: u64 = 16;
-/// Added to that count by an outside call that is not the expected one.
+/// Added to that count by such a call that is not the expected one.
 const MISMATCH: i128 = 1 << 32;
 
 /// The caller must confirm with the interpreter that `run` returns 1. It does not if the outcome
@@ -112,7 +112,7 @@ fn stand_in(id: FuncId, signature: &Signature, reference: &Reference, run: &Run)
     let memory = body.variable(Type::PTR);
     body.params.push(memory);
     let block = body.blocks.push(Block::default());
-    let mut code = Checker { body, block, memory };
+    let mut code = CheckBuilder { body, block, memory };
     let count = code.load(0);
     let mut expected = code.body.constant(Constant::zero(Type::I1));
     let mut result =
@@ -145,7 +145,12 @@ fn stand_in(id: FuncId, signature: &Signature, reference: &Reference, run: &Run)
 }
 
 /// Its first instruction allocates the memory.
-fn driver(call: &Call, signature: Signature, reference: &Reference, run: &Run) -> Option<Checker> {
+fn driver(
+    call: &Call,
+    signature: Signature,
+    reference: &Reference,
+    run: &Run,
+) -> Option<CheckBuilder> {
     let mut body = Body::default();
     let block = body.blocks.push(Block::default());
     let ty = Type::array(Type::I8, GLOBALS_AT + reference.map.size() as u64);
@@ -155,7 +160,7 @@ fn driver(call: &Call, signature: Signature, reference: &Reference, run: &Run) -
         Op::Alloca { ty, count: None, align: Some(16) },
         Flags::empty(),
     );
-    let mut code = Checker { body, block, memory };
+    let mut code = CheckBuilder { body, block, memory };
 
     let globals = reference.case.module.globals.keys();
     let words: Vec<u64> =
@@ -199,13 +204,13 @@ fn driver(call: &Call, signature: Signature, reference: &Reference, run: &Run) -
 }
 
 /// A body of one block, in the making.
-struct Checker {
+struct CheckBuilder {
     body: Body,
     block: BlockId,
     memory: Value,
 }
 
-impl Checker {
+impl CheckBuilder {
     fn emit(&mut self, ty: Type, op: Op) -> Value {
         self.body.append(self.block, ty, op, Flags::empty())
     }

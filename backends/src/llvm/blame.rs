@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use phidiff_machine::Code;
 use regex::Regex;
 
-use super::Invocation;
-use crate::outside::{self, Outside};
+use super::LlcInvocation;
+use crate::external::{self, ExternalCompiler};
 use crate::{BackendError, Blame, BlameScope, Compiled, Program};
 
 static BISECT: LazyLock<Regex> = LazyLock::new(|| {
@@ -41,13 +41,13 @@ const SWITCHES: &[(&str, &str, &str)] = &[
 ];
 
 pub fn blame(
-    llc: &Invocation,
+    llc: &LlcInvocation,
     program: Program,
     is_wrong: &mut dyn FnMut(&Code) -> bool,
 ) -> Result<Blame, BackendError> {
     // A variant that crashes says nothing either way.
     let mut verdict = |more: &str| -> Result<Option<bool>, BackendError> {
-        Ok(match outside::compile(&llc.with(more), &[program], |_| None)?.pop() {
+        Ok(match external::compile(&llc.with(more), &[program], |_| None)?.pop() {
             Some(Compiled::Code { code, .. }) => Some(is_wrong(&code)),
             _ => None,
         })
@@ -78,7 +78,7 @@ pub fn blame(
     Ok(blame)
 }
 
-fn optional_passes(llc: &Invocation, program: Program) -> Result<Vec<String>, BackendError> {
+fn optional_passes(llc: &LlcInvocation, program: Program) -> Result<Vec<String>, BackendError> {
     let finished = llc.with("-opt-bisect-limit=-1").run_on(program.module)?;
     Ok(BISECT.captures_iter(&finished.messages).map(|found| found[1].to_owned()).collect())
 }
@@ -102,7 +102,7 @@ fn optional_pass(name: &str, version: u32) -> Blame {
 }
 
 /// Where no optional pass is at fault, instruction selection nearly always is.
-fn selector(llc: &Invocation) -> Blame {
+fn selector(llc: &LlcInvocation) -> Blame {
     let (flags, target) = (&llc.flags, llc.llvm.record());
     let fast = flags.switch("fast-isel");
     let global_by_default = target.global_isel_at_o0 && !flags.optimises() && fast != Some(true);

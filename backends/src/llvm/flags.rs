@@ -43,7 +43,7 @@ pub fn is_harmless(config: &str) -> bool {
 }
 
 fn words(flags: &str) -> Vec<String> {
-    convention::joined(flags.split_whitespace())
+    convention::join_values(flags.split_whitespace())
 }
 
 /// Whether a function's attributes choose a processor or remove a feature. `llc` would add the
@@ -80,9 +80,9 @@ fn native_extensions() -> impl Iterator<Item = &'static str> {
 
 /// A configuration with the options that its target needs.
 #[derive(Clone)]
-pub struct Flags(Vec<String>);
+pub struct LlcFlags(Vec<String>);
 
-impl Flags {
+impl LlcFlags {
     /// `is_pinned` is for programs that [pin their processor](pins_processor).
     pub fn new(target: Target, config: &str, is_pinned: bool) -> Self {
         let target = LlvmTarget::of(target);
@@ -168,7 +168,7 @@ mod tests {
 
     #[test]
     fn a_later_option_replaces_an_earlier_one_but_features_add_up() {
-        let flags = Flags::new(Target::X86_64, "-O0 -fast-isel -mattr=+bmi", false)
+        let flags = LlcFlags::new(Target::X86_64, "-O0 -fast-isel -mattr=+bmi", false)
             .with("-O2 -fast-isel=0");
         assert_eq!(flags.words()[1..].join(" "), "-mattr=+cx16 -mattr=+bmi -O2 -fast-isel=0");
     }

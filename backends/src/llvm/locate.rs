@@ -8,7 +8,8 @@ use phidiff_ir::{OLDEST_LLVM, Target};
 
 use super::target::LlvmTarget;
 use crate::BackendError;
-use crate::outside::{self, History, process};
+use crate::external::{self, RunHistory};
+use crate::subprocess;
 
 const INSTALL: &str =
     "install one (on Debian or Ubuntu: apt install llvm-22) or name one with --llc";
@@ -26,7 +27,7 @@ pub struct Llc {
 pub fn locate(
     named: Option<&Path>,
     target: Target,
-    history: &History,
+    history: &RunHistory,
 ) -> Result<Llc, BackendError> {
     let examine = |name: &Path| examine(name, target, history);
     if let Some(name) = named {
@@ -51,12 +52,13 @@ fn newest_numbered() -> Option<(u32, String)> {
     numbered.filter(|(_, name)| which::which(name).is_ok()).max()
 }
 
-fn examine(name: &Path, target: Target, history: &History) -> Result<Llc, BackendError> {
+fn examine(name: &Path, target: Target, history: &RunHistory) -> Result<Llc, BackendError> {
     let refuse = |why: &str| BackendError(format!("{} {why}: {INSTALL}", name.display()));
     let path = which::which(name).map_err(|_| refuse("is not a program that can be found"))?;
-    let ask =
-        || process::run(Command::new(&path).arg("--version"), b"", Duration::from_secs(30).into());
-    let banner = outside::insist(history, "", ask, |finished| !finished.output.is_empty())
+    let ask = || {
+        subprocess::run(Command::new(&path).arg("--version"), b"", Duration::from_secs(30).into())
+    };
+    let banner = external::retry(history, "", ask, |finished| !finished.output.is_empty())
         .map_err(|error| refuse(&format!("cannot be run ({error})")))?;
     let banner = String::from_utf8_lossy(&banner.output);
     let version =

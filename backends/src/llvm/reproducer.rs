@@ -9,15 +9,15 @@ use phidiff_machine::Aspect;
 use phidiff_oracle::{GLOBALS_BASE, PADDING_BYTE, Reference, harness_can_call, wrap_calls};
 
 use super::target::{LlvmTarget, Runner};
-use super::{Invocation, driver};
-use crate::outside::Outside;
+use super::{LlcInvocation, driver};
+use crate::external::ExternalCompiler;
 use crate::{Attachment, CompileFailure, CompileFailureKind, Shown};
 
 /// Names that the driver or the C library needs for itself.
 const RESERVED: &str = "main write _start say hex bits check check_nan wrong outside_calls memory \
     initial first_byte system_call";
 
-pub fn files(llc: &Invocation, case: &Case, shown: Shown) -> Vec<Attachment> {
+pub fn files(llc: &LlcInvocation, case: &Case, shown: Shown) -> Vec<Attachment> {
     let (target, record) = (llc.target(), llc.llvm.record());
     let case = linkable(case, target);
     let mut printer = Printer::new(llc.dialect());
@@ -48,7 +48,7 @@ pub fn files(llc: &Invocation, case: &Case, shown: Shown) -> Vec<Attachment> {
 }
 
 /// The script's settings and functions.
-fn opening(llc: &Invocation) -> String {
+fn opening(llc: &LlcInvocation) -> String {
     // A bare name is looked up again, so that the script works on another machine.
     let (name, path) = (&llc.llvm.llc.name, llc.llvm.llc.path.to_string_lossy());
     let program = quote(if name.contains('/') { &path } else { name });

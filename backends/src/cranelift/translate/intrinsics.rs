@@ -4,10 +4,15 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use phidiff_ir::{BinaryOp, Feature, Intrinsic, Target, Type, TypeShape, Value};
 
-use super::{Made, Translator, Unsupported, clif_type};
+use super::{Translated, Translator, Unsupported, clif_type};
 
 impl Translator<'_> {
-    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Made {
+    pub(super) fn intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        ty: Type,
+        args: &[Value],
+    ) -> Translated {
         let from = self.body.ty(*args.first().ok_or_else(|| format!("llvm.{intrinsic}"))?);
         let rotates = args.len() == 3 && args[0] == args[1];
         let mut args: Vec<_> = args.iter().map(|arg| self.value(*arg)).collect();

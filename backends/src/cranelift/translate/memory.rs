@@ -6,10 +6,10 @@ use phidiff_ir::{
     Align, BlockId, CastOp, Constant, IndexStep, Inst, Intrinsic, Op, RmwOp, Signature, Type, Value,
 };
 
-use super::{Made, POINTER, Translator, Unsupported, clif_type, signature};
+use super::{POINTER, Translated, Translator, Unsupported, clif_type, signature};
 
 impl Translator<'_> {
-    pub(super) fn memory(&mut self, op: &Op, result: Value, block: BlockId) -> Made {
+    pub(super) fn memory(&mut self, op: &Op, result: Value, block: BlockId) -> Translated {
         let ty = self.body.ty(result);
         Ok(match op {
             Op::Alloca { ty, count, align } if block == self.body.entry() => {
@@ -68,7 +68,7 @@ impl Translator<'_> {
         if is_aligned { MemFlagsData::trusted() } else { MemFlagsData::new().with_notrap() }
     }
 
-    fn alloca(&mut self, ty: Type, count: Option<Value>, align: Align) -> Made {
+    fn alloca(&mut self, ty: Type, count: Option<Value>, align: Align) -> Translated {
         let count =
             count.map_or(Some(1), |count| self.body.as_constant(count).and_then(Constant::bits));
         let size = count

@@ -22,7 +22,7 @@ use phidiff_ir::{
 
 /// What Cranelift has no instruction for, beyond what the features rule out.
 pub type Unsupported = String;
-type Made = Result<clif::Value, Unsupported>;
+type Translated = Result<clif::Value, Unsupported>;
 
 const POINTER: clif::Type = types::I64;
 

@@ -5,36 +5,39 @@
 //! at the end. If it does not, the batch is halved.
 //!
 //! A failed run may also be nobody's fault, as when the kernel kills it for lack of memory. So a crash
-//! is laid on a program only when it has happened twice, the second time with the program alone. A
+//! is blamed on a program only when it has happened twice, the second time with the program alone. A
 //! failed run that no such crash explains is repeated. If it fails again, the compiler crashes on some
 //! runs only, and halving with repeats finds the program. Otherwise it was an *incident*.
 
-use phidiff_ir::Module;
+use phidiff_ir::{Module, Target};
+use phidiff_machine::Code;
+use phidiff_oracle::is_library_function;
 
-use super::complaint::{self, Complaint};
-use super::text::File;
-use super::{Failed, Made, Outside, REPEATS, Size, Text, attempt, ensure_works, runnable};
-use crate::{BackendError, CompileFailureKind, Compiled, Incident, Program};
+use super::attempt::{Accepted, FailedRun, REPEATS, attempt, ensure_works};
+use super::diagnostics::{self, Rejection};
+use super::input::SourceFile;
+use super::{ExternalCompiler, InputSize, InputText};
+use crate::{BackendError, Compiled, Incident, Program};
 
-/// A signal from outside says so little of the program that it must come this often.
+/// A signal from another process says so little of the program that it must come this often.
 const KILLS: usize = 4;
 /// A batch that fails this often in a row, though its parts pass, is not failing by chance.
 const STEADY: usize = 4;
 
-pub struct Batch<'a, C> {
+pub struct BatchCompilation<'a, C> {
     pub compiler: &'a C,
     pub programs: &'a [Program<'a>],
     pub results: Vec<Option<Compiled>>,
 }
 
 /// Programs to compile together.
-struct Group {
+struct SubBatch {
     members: Vec<usize>,
     /// How often the compiler has already crashed on the only member.
     crashes: usize,
 }
 
-impl From<&[usize]> for Group {
+impl From<&[usize]> for SubBatch {
     fn from(members: &[usize]) -> Self {
         Self { members: members.to_vec(), crashes: 0 }
     }
@@ -43,49 +46,53 @@ impl From<&[usize]> for Group {
 /// A run that crashed.
 struct Crash {
     members: Vec<usize>,
-    failed: Failed,
+    failed: FailedRun,
 }
 
-impl<'a, C: Outside> Batch<'a, C> {
-    pub fn open(&self) -> Vec<usize> {
+impl<'a, C: ExternalCompiler> BatchCompilation<'a, C> {
+    pub fn pending(&self) -> Vec<usize> {
         (0..self.programs.len()).filter(|index| self.results[*index].is_none()).collect()
     }
 
     /// If the compiler cannot read the user's file, which may be of another version, the programs
-    /// stay open.
-    pub fn settle(&mut self, all: Vec<usize>, file: Option<&File>) -> Result<(), BackendError> {
+    /// stay pending.
+    pub fn compile_together(
+        &mut self,
+        all: Vec<usize>,
+        file: Option<&SourceFile>,
+    ) -> Result<(), BackendError> {
         // What a batch shows of a program must show again when that is compiled alone.
-        let mut has_mingler = false;
+        let mut has_sharer = false;
         let (alone, rest): (Vec<usize>, _) = all.iter().partition(|index| {
             let module = self.programs[**index].module;
-            let mingles = file.is_none() && self.compiler.mingles(module);
+            let shares_code = file.is_none() && self.compiler.shares_code(module);
             self.compiler.history().has_failed(module)
-                || mingles && std::mem::replace(&mut has_mingler, true)
+                || shares_code && std::mem::replace(&mut has_sharer, true)
         });
-        let mut groups: Vec<Group> = alone.chunks(1).chain([&rest[..]]).map(Group::from).collect();
-        let (mut got_through, mut crashed) = (Vec::new(), Vec::new());
-        while let Some(Group { members, crashes }) = groups.pop().or_else(|| take(&mut got_through))
-        {
+        let mut groups: Vec<SubBatch> =
+            alone.chunks(1).chain([&rest[..]]).map(SubBatch::from).collect();
+        let (mut passed, mut crashed) = (Vec::new(), Vec::new());
+        while let Some(SubBatch { members, crashes }) = groups.pop().or_else(|| take(&mut passed)) {
             if members.is_empty() {
                 continue;
             }
             let (text, size) = self.text(&members, file);
             let failed = match attempt(self.compiler, &text.contents, size)? {
-                Ok(made) => {
-                    self.accept(&text, &members, made);
+                Ok(accepted) => {
+                    self.accept(&text, &members, accepted);
                     continue;
                 }
                 Err(failed) => failed,
             };
-            if file.is_some() && matches!(failed.complaint, Complaint::Unreadable(_)) {
+            if file.is_some() && matches!(failed.rejection, Rejection::Unreadable(_)) {
                 continue;
             }
-            let named = complaint::culprit(&failed.finished.messages).and_then(|name| {
+            let named = diagnostics::failing_function(&failed.finished.messages).and_then(|name| {
                 (0..members.len()).find(|position| text.functions(*position).any(|it| it == name))
             });
             let is_alone = members.len() == 1;
             if let Some(position) = if is_alone { Some(0) } else { named } {
-                got_through.extend(&members[..position]);
+                passed.extend(&members[..position]);
                 groups.push(members[position + 1..].into());
                 let is_certain = match failed.is_crash() {
                     true if failed.finished.was_killed() => crashes + 1 >= KILLS,
@@ -97,35 +104,39 @@ impl<'a, C: Outside> Batch<'a, C> {
                     continue;
                 }
                 let crashes = crashes + usize::from(failed.is_crash());
-                groups.push(Group { members: vec![members[position]], crashes });
+                groups.push(SubBatch { members: vec![members[position]], crashes });
             } else {
-                groups.extend(halves(&members).map(Group::from));
+                groups.extend(halves(&members).map(SubBatch::from));
             }
             crashed.extend(failed.is_crash().then_some(Crash { members, failed }));
         }
         self.explain(crashed, file)
     }
 
-    fn text<'f>(&self, members: &[usize], file: Option<&'f File>) -> (Text<'f>, Size)
+    fn text<'f>(
+        &self,
+        members: &[usize],
+        file: Option<&'f SourceFile>,
+    ) -> (InputText<'f>, InputSize)
     where
         'a: 'f,
     {
         let modules: Vec<&Module> = members.iter().map(|it| self.programs[*it].module).collect();
-        (Text::new(&modules, file, self.compiler.dialect()), Size::of(&modules))
+        (InputText::new(&modules, file, self.compiler.dialect()), InputSize::of(&modules))
     }
 
-    /// Deals with the crashes that were not laid on a program.
+    /// Deals with the crashes that were not blamed on a program.
     fn explain(
         &mut self,
         mut crashed: Vec<Crash>,
-        file: Option<&File>,
+        file: Option<&SourceFile>,
     ) -> Result<(), BackendError> {
         // Repeats are slow, so only the smallest group gets them.
         crashed.sort_by_key(|crash| crash.members.len());
         let mut may_repeat = true;
         for Crash { members, failed } in crashed {
-            let shows_it = |index: &usize| match (&self.results[*index], &failed.complaint) {
-                (Some(Compiled::Failed(own)), Complaint::Failure(seen)) => {
+            let shows_it = |index: &usize| match (&self.results[*index], &failed.rejection) {
+                (Some(Compiled::Failed(own)), Rejection::Failure(seen)) => {
                     !failed.finished.was_killed() || own.signature == seen.signature
                 }
                 _ => false,
@@ -153,13 +164,13 @@ impl<'a, C: Outside> Batch<'a, C> {
     fn find_intermittent(
         &self,
         members: &[usize],
-        file: Option<&File>,
-    ) -> Result<Option<(usize, Failed)>, BackendError> {
+        file: Option<&SourceFile>,
+    ) -> Result<Option<(usize, FailedRun)>, BackendError> {
         let (text, size) = self.text(members, file);
         let mut crashes = 0;
         for run in 1..=REPEATS {
             match attempt(self.compiler, &text.contents, size)? {
-                Err(failed) if failed.is_crash() && !failed.finished.was_killed() => {
+                Err(failed) if failed.is_own_crash() => {
                     if let [index] = members {
                         return Ok(Some((*index, failed)));
                     }
@@ -178,31 +189,32 @@ impl<'a, C: Outside> Batch<'a, C> {
         Ok(None)
     }
 
-    fn reject(&mut self, index: usize, failed: Failed) -> Result<(), BackendError> {
+    fn reject(&mut self, index: usize, failed: FailedRun) -> Result<(), BackendError> {
         // A compiler that got as far as a pass has started well.
-        if failed.is_crash() && complaint::running_pass(&failed.finished.messages).is_none() {
+        if failed.is_crash() && diagnostics::running_pass(&failed.finished.messages).is_none() {
             ensure_works(self.compiler)?;
         }
         let module = self.programs[index].module;
         self.compiler.history().add_failure(module);
-        let ignored = complaint::ignored_processor(&failed.finished.messages, module);
-        self.results[index] = Some(match failed.complaint {
-            Complaint::Failure(failure) => Compiled::Failed(failure),
-            Complaint::Unsupported(reason) => Compiled::Unsupported(ignored.unwrap_or(reason)),
-            Complaint::Unreadable(what) => {
+        let ignored = diagnostics::ignored_processor(&failed.finished.messages, module);
+        self.results[index] = Some(match failed.rejection {
+            Rejection::Failure(failure) => Compiled::Failed(failure),
+            Rejection::Unsupported(reason) => Compiled::Unsupported(ignored.unwrap_or(reason)),
+            Rejection::Unreadable(what) => {
                 Compiled::Unsupported(format!("the compiler cannot read it: {what}"))
             }
         });
         Ok(())
     }
 
-    fn accept(&mut self, text: &Text, members: &[usize], made: Made) {
+    fn accept(&mut self, text: &InputText, members: &[usize], accepted: Accepted) {
         let target = self.compiler.target();
         for (position, index) in members.iter().enumerate() {
             let functions: Vec<_> = text.functions(position).collect();
-            let excuse = complaint::ignored_processor(&made.messages, self.programs[*index].module)
-                .or_else(|| self.compiler.passed_over(&made.messages, &functions));
-            self.results[*index] = Some(match (excuse, &made.code) {
+            let reason =
+                diagnostics::ignored_processor(&accepted.messages, self.programs[*index].module)
+                    .or_else(|| self.compiler.untested_reason(&accepted.messages, &functions));
+            self.results[*index] = Some(match (reason, &accepted.code) {
                 (Some(reason), _) => Compiled::Unsupported(reason),
                 (None, Some(whole)) => runnable(text.extract(position, whole), target),
                 (None, None) => Compiled::Verified,
@@ -211,9 +223,14 @@ impl<'a, C: Outside> Batch<'a, C> {
     }
 }
 
-impl Failed {
-    pub(super) fn is_crash(&self) -> bool {
-        matches!(&self.complaint, Complaint::Failure(it) if it.kind == CompileFailureKind::Crash)
+/// No x86-32 library has the 128-bit routines, and versions of LLVM call them in different ways.
+fn runnable(code: Code, target: Target) -> Compiled {
+    let undefined = code.symbols.iter().filter(|symbol| symbol.place.is_none());
+    let mut routines = undefined.map(|symbol| &symbol.name).filter(|name| name.starts_with("__"));
+    let is_wide = |name: &&String| name.contains("ti") && is_library_function(name);
+    match routines.find(is_wide).filter(|_| target == Target::X86_32) {
+        Some(name) => Compiled::Unsupported(format!("it calls {name}, which x86-32 lacks")),
+        None => Compiled::Code { code, verifier_error: None },
     }
 }
 
@@ -221,6 +238,6 @@ fn halves(members: &[usize]) -> impl Iterator<Item = &[usize]> {
     members.chunks(members.len().div_ceil(2))
 }
 
-fn take(members: &mut Vec<usize>) -> Option<Group> {
-    (!members.is_empty()).then(|| Group { members: std::mem::take(members), crashes: 0 })
+fn take(members: &mut Vec<usize>) -> Option<SubBatch> {
+    (!members.is_empty()).then(|| SubBatch { members: std::mem::take(members), crashes: 0 })
 }

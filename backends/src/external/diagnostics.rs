@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use phidiff_ir::Module;
 use regex::Regex;
 
-use super::process::{Ending, Finished};
 use crate::signature::normalise;
+use crate::subprocess::{FinishedRun, Termination};
 use crate::{CompileFailure, CompileFailureKind};
 
 const MAX_OUTPUT_LINES: usize = 200;
@@ -32,7 +32,8 @@ patterns! {
     FRAME = r"(?m)^ *#?\d+ .*?0x[0-9a-f]+ ((?:llvm|\(anonymous namespace\))::[\w:~]+)";
 }
 
-pub enum Complaint {
+/// Why a run gave no code.
+pub enum Rejection {
     Failure(CompileFailure),
     /// The compiler says that it lacks something.
     Unsupported(String),
@@ -41,7 +42,7 @@ pub enum Complaint {
 }
 
 /// The function that the compiler was working on, if it says.
-pub fn culprit(messages: &str) -> Option<&str> {
+pub fn failing_function(messages: &str) -> Option<&str> {
     let running = RUNNING.captures_iter(messages).last().and_then(|found| found.get(2));
     let fatal = messages.rfind("LLVM ERROR").or(messages.find("error: ")).unwrap_or(0);
     let named = || IN_FUNCTION.captures(&messages[fatal..])?.get(1);
@@ -71,15 +72,15 @@ fn unreadable<'said>(messages: &'said str, input: &str) -> Option<&'said str> {
     })
 }
 
-pub fn read(finished: &Finished, input: &str) -> Complaint {
+pub fn read(finished: &FinishedRun, input: &str) -> Rejection {
     let messages = &finished.messages;
     let pass = running_pass(messages);
     let failure = |kind, pass, signature: &str, from: usize| {
         let signature = signature.to_owned();
         let lines: Vec<_> = messages[from..].lines().take(MAX_OUTPUT_LINES).collect();
-        Complaint::Failure(CompileFailure { kind, pass, signature, output: lines.join("\n") })
+        Rejection::Failure(CompileFailure { kind, pass, signature, output: lines.join("\n") })
     };
-    let Ending::Exited(status) = finished.ending else {
+    let Termination::Exited(status) = finished.termination else {
         return failure(
             CompileFailureKind::Hang,
             pass,
@@ -93,10 +94,10 @@ pub fn read(finished: &Finished, input: &str) -> Complaint {
         return failure(CompileFailureKind::Verifier, pass, &signature, found.get_match().start());
     }
     if let Some(what) = first_group(&MISSING_FEATURE, messages) {
-        return Complaint::Unsupported(format!("the compiler says: {}", normalise(what)));
+        return Rejection::Unsupported(format!("the compiler says: {}", normalise(what)));
     }
     if let Some(what) = unreadable(messages, input).filter(|_| status.signal().is_none()) {
-        return Complaint::Unreadable(what.to_owned());
+        return Rejection::Unreadable(what.to_owned());
     }
     let signature = if let Some(found) = CANNOT_SELECT.captures(messages) {
         // One missing pattern shows with many types, so only the operation counts.
@@ -116,10 +117,10 @@ pub fn read(finished: &Finished, input: &str) -> Complaint {
 
 /// A crash without a message may be the work of an earlier function that spoilt memory. The
 /// message may be an earlier function's too, if it is one of the errors that LLVM goes on after.
-pub fn is_deliberate(finished: &Finished) -> bool {
+pub fn is_reported_error(finished: &FinishedRun) -> bool {
     let messages = &finished.messages;
     let went_on = messages.contains("error: ") && RUNNING.is_match(messages);
-    matches!(finished.ending, Ending::Exited(_)) && MESSAGE.is_match(messages) && !went_on
+    matches!(finished.termination, Termination::Exited(_)) && MESSAGE.is_match(messages) && !went_on
 }
 
 fn first_group<'text>(pattern: &Regex, text: &'text str) -> Option<&'text str> {
@@ -144,9 +145,12 @@ mod tests {
     use super::*;
 
     fn failure(signal: i32, messages: &str) -> CompileFailure {
-        let ending = Ending::Exited(ExitStatus::from_raw(signal));
-        match read(&Finished { ending, output: Vec::new(), messages: messages.to_owned() }, "") {
-            Complaint::Failure(failure) => failure,
+        let termination = Termination::Exited(ExitStatus::from_raw(signal));
+        match read(
+            &FinishedRun { termination, output: Vec::new(), messages: messages.to_owned() },
+            "",
+        ) {
+            Rejection::Failure(failure) => failure,
             _ => panic!("not a failure: {messages}"),
         }
     }
@@ -161,7 +165,7 @@ mod tests {
         };
         let one = crash("0x55d0: v4i8 = X86ISD::VSHLI 0x55e0, 3", "c3.f");
         let other = failure(6, &crash("t12: v16i8 = X86ISD::VSHLI t4, 1", "g"));
-        assert_eq!(culprit(&one), Some("c3.f"));
+        assert_eq!(failing_function(&one), Some("c3.f"));
         assert_eq!(failure(6, &one).signature, other.signature);
         assert_eq!(other.pass.as_deref(), Some("X86 DAG->DAG Instruction Selection"));
     }

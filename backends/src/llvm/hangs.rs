@@ -1,4 +1,4 @@
-//! How long to wait for `llc`.
+//! Tells when `llc` hangs.
 //!
 //! One hang can hit a case in a hundred, and waiting long enough to be sure would then take more
 //! time than all the compiling. So `llc` reports each function that it finishes, and is stopped as
@@ -11,25 +11,25 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::flags::REPORT_PROGRESS;
-use crate::outside::process::{self, Ending, Finished, Limit};
-use crate::outside::{Size, running_pass};
+use crate::external::{InputSize, running_pass};
+use crate::subprocess::{self, FinishedRun, Termination, Timeouts};
 
 #[derive(Default)]
-pub struct Patience {
+pub struct HangDetector {
     /// The passes in which a program alone has used up the long wait.
     hanging_passes: Mutex<BTreeSet<String>>,
 }
 
-impl Patience {
-    pub fn run(&self, llc: &mut Command, input: &[u8], size: Size) -> io::Result<Finished> {
+impl HangDetector {
+    pub fn run(&self, llc: &mut Command, input: &[u8], size: InputSize) -> io::Result<FinishedRun> {
         if !llc.get_args().any(|arg| arg == REPORT_PROGRESS) {
             llc.arg(REPORT_PROGRESS);
         }
         let limit = limit(size);
-        let mut finished = process::run(llc, input, limit)?;
+        let mut finished = subprocess::run(llc, input, limit)?;
         // A batch that is stopped too soon is only split.
         if size.programs == 1 && is_exhausted(&finished) && !self.is_known_hang(&finished) {
-            finished = process::run(llc, input, limit.total.into())?;
+            finished = subprocess::run(llc, input, limit.total.into())?;
             let pass = running_pass(&finished.messages).filter(|_| is_exhausted(&finished));
             self.hanging_passes.lock().expect("nothing panics under this lock").extend(pass);
         }
@@ -38,21 +38,21 @@ impl Patience {
         Ok(finished)
     }
 
-    pub fn is_known_hang(&self, finished: &Finished) -> bool {
+    pub fn is_known_hang(&self, finished: &FinishedRun) -> bool {
         let passes = self.hanging_passes.lock().expect("nothing panics under this lock");
         is_exhausted(finished)
             && running_pass(&finished.messages).is_some_and(|pass| passes.contains(&pass))
     }
 }
 
-fn is_exhausted(finished: &Finished) -> bool {
-    matches!(finished.ending, Ending::Exhausted)
+fn is_exhausted(finished: &FinishedRun) -> bool {
+    matches!(finished.termination, Termination::Exhausted)
 }
 
 /// A release build takes about 0.15 ms for an instruction. The long wait allows for a debug build.
-fn limit(size: Size) -> Limit {
+fn limit(size: InputSize) -> Timeouts {
     let each = |micros: u64, count: usize| Duration::from_micros(micros * count as u64);
-    Limit {
+    Timeouts {
         total: Duration::from_secs(3) + each(10_000, size.instructions),
         // Parsing and writing the object are silent.
         silence: Duration::from_millis(300)

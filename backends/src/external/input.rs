@@ -5,22 +5,22 @@ use phidiff_machine::Code;
 use rustc_hash::FxHashSet;
 
 /// A user's file.
-pub struct File<'a> {
+pub struct SourceFile<'a> {
     pub text: &'a str,
     pub parsed: Parsed,
 }
 
-pub struct Text<'a> {
+pub struct InputText<'a> {
     pub contents: String,
     /// Each program, with what stands before the names that phidiff has printed for it.
     parts: Vec<(&'a Module, String)>,
-    file: Option<&'a File<'a>>,
+    file: Option<&'a SourceFile<'a>>,
 }
 
-impl<'a> Text<'a> {
+impl<'a> InputText<'a> {
     /// The programs in the words of the file that they come from, or else as phidiff prints them.
     /// One alone keeps its names, as its case file does.
-    pub fn new(modules: &[&'a Module], file: Option<&'a File<'a>>, llvm: u32) -> Self {
+    pub fn new(modules: &[&'a Module], file: Option<&'a SourceFile<'a>>, llvm: u32) -> Self {
         let prefix = |index| match (modules.len(), file) {
             (1, None) => String::new(),
             (_, None) => format!("c{index}."),
@@ -67,5 +67,22 @@ impl<'a> Text<'a> {
                 && (prefixes.any(|it| name.starts_with(it)) || is_in_file() && !has(module))
         });
         code
+    }
+}
+
+/// How much a run has to compile, which decides its time limit.
+#[derive(Clone, Copy, Default)]
+pub struct InputSize {
+    pub programs: usize,
+    pub instructions: usize,
+    /// The instructions of the largest program.
+    pub largest: usize,
+}
+
+impl InputSize {
+    pub fn of(modules: &[&Module]) -> Self {
+        let sizes = modules.iter().map(|module| module.instruction_count());
+        let largest = sizes.clone().max().unwrap_or(0);
+        Self { programs: modules.len(), instructions: sizes.sum(), largest }
     }
 }

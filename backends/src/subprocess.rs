@@ -34,47 +34,47 @@ fn ensure_wanted() -> io::Result<()> {
     if KILLING.load(Relaxed) { Err(io::Error::other("phidiff is stopping")) } else { Ok(()) }
 }
 
-pub enum Ending {
+pub enum Termination {
     Exited(ExitStatus),
     /// It ran out of time or memory, and was stopped.
     Exhausted,
 }
 
-pub struct Finished {
-    pub ending: Ending,
+pub struct FinishedRun {
+    pub termination: Termination,
     /// Empty unless it succeeded.
     pub output: Vec<u8>,
     pub messages: String,
 }
 
-impl Finished {
+impl FinishedRun {
     pub fn succeeded(&self) -> bool {
-        matches!(self.ending, Ending::Exited(status) if status.success())
+        matches!(self.termination, Termination::Exited(status) if status.success())
     }
 
     /// Whether it was ended by a signal that comes from outside, and so says nothing of the input. A
     /// shell passes its child's signal on as 128 more.
     pub fn was_killed(&self) -> bool {
-        let Ending::Exited(status) = self.ending else { return false };
+        let Termination::Exited(status) = self.termination else { return false };
         matches!(status.signal().or(status.code().map(|code| code - 128)), Some(1 | 2 | 9 | 15))
     }
 }
 
 /// How long a compiler may compute or sleep. Its waits for a processor do not count.
 #[derive(Clone, Copy)]
-pub struct Limit {
+pub struct Timeouts {
     pub total: Duration,
     /// Since it last wrote a message.
     pub silence: Duration,
 }
 
-impl From<Duration> for Limit {
+impl From<Duration> for Timeouts {
     fn from(total: Duration) -> Self {
         Self { total, silence: total }
     }
 }
 
-pub fn run(command: &mut Command, input: &[u8], limit: Limit) -> io::Result<Finished> {
+pub fn run(command: &mut Command, input: &[u8], limit: Timeouts) -> io::Result<FinishedRun> {
     // LLVM would otherwise start a symbolizer on each crash, which takes longer than compiling.
     command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
     ensure_wanted()?;
@@ -89,19 +89,23 @@ pub fn run(command: &mut Command, input: &[u8], limit: Limit) -> io::Result<Fini
         let _ = process::prlimit(Some(Pid::from_child(&child)), resource, limit);
     }
     let mut messages = Vec::new();
-    let ending = match watch(&mut child, &mut messages, limit)? {
-        Some(status) => Ending::Exited(status),
+    let termination = match watch(&mut child, &mut messages, limit)? {
+        Some(status) => Termination::Exited(status),
         None => {
             stop(&mut child, &mut messages)?;
-            Ending::Exhausted
+            Termination::Exhausted
         }
     };
     let mut output = Vec::new();
-    if matches!(ending, Ending::Exited(status) if status.success()) {
+    if matches!(termination, Termination::Exited(status) if status.success()) {
         stdout.rewind()?;
         stdout.read_to_end(&mut output)?;
     }
-    Ok(Finished { ending, output, messages: String::from_utf8_lossy(&messages).into_owned() })
+    Ok(FinishedRun {
+        termination,
+        output,
+        messages: String::from_utf8_lossy(&messages).into_owned(),
+    })
 }
 
 fn memory_file() -> io::Result<File> {
@@ -112,7 +116,7 @@ fn memory_file() -> io::Result<File> {
 fn watch(
     child: &mut Child,
     messages: &mut Vec<u8>,
-    limit: Limit,
+    limit: Timeouts,
 ) -> io::Result<Option<ExitStatus>> {
     let mut slept = Duration::ZERO;
     let mut measured = std::time::Instant::now();
@@ -129,7 +133,7 @@ fn watch(
         }
         if measured.elapsed() >= TICK {
             measured = std::time::Instant::now();
-            let usage = Usage::of(Pid::from_child(child));
+            let usage = ResourceUsage::of(Pid::from_child(child));
             slept += if usage.is_runnable { Duration::ZERO } else { TICK };
             let spent = usage.computed + slept;
             if std::mem::take(&mut has_spoken) {
@@ -201,13 +205,13 @@ fn family(root: Pid) -> Vec<Pid> {
 }
 
 #[derive(Default)]
-struct Usage {
+struct ResourceUsage {
     computed: Duration,
     resident_bytes: u64,
     is_runnable: bool,
 }
 
-impl Usage {
+impl ResourceUsage {
     /// That of a process and its descendants. The fields are numbered as in proc_pid_stat(5).
     fn of(root: Pid) -> Self {
         let mut usage = Self::default();
@@ -229,7 +233,7 @@ impl Usage {
 mod tests {
     use super::*;
 
-    fn shell(script: &str) -> Finished {
+    fn shell(script: &str) -> FinishedRun {
         let limit = Duration::from_millis(300).into();
         run(Command::new("sh").args(["-c", script]), b"in", limit).unwrap()
     }
@@ -239,22 +243,23 @@ mod tests {
         let finished = shell("cat; echo oops >&2");
         assert_eq!((&finished.output[..], &*finished.messages), (&b"in"[..], "oops\n"));
         assert!(
-            matches!(shell("exit 3").ending, Ending::Exited(status) if status.code() == Some(3))
+            matches!(shell("exit 3").termination, Termination::Exited(status) if status.code() == Some(3))
         );
     }
 
     #[test]
     fn only_messages_put_off_the_limit_on_silence() {
-        let limit = Limit { total: Duration::from_secs(600), silence: Duration::from_millis(500) };
+        let limit =
+            Timeouts { total: Duration::from_secs(600), silence: Duration::from_millis(500) };
         let shell = |script| run(Command::new("sh").args(["-c", script]), b"", limit).unwrap();
         assert!(shell("for i in $(seq 15); do sleep 0.05; echo >&2; done").succeeded());
-        assert!(matches!(shell("echo >&2; sleep 100").ending, Ending::Exhausted));
+        assert!(matches!(shell("echo >&2; sleep 100").termination, Termination::Exhausted));
     }
 
     #[test]
     fn a_loop_a_sleep_and_a_flood_are_stopped() {
         for script in ["while :; do :; done", "sleep 100; :", "exec 2>&-; sleep 100", "yes >&2"] {
-            assert!(matches!(shell(script).ending, Ending::Exhausted), "{script}");
+            assert!(matches!(shell(script).termination, Termination::Exhausted), "{script}");
         }
     }
 }

@@ -89,7 +89,7 @@ pub fn default_configs(target: Target, exec: ExecKind) -> Vec<String> {
 }
 
 /// A configuration after the settings that its target needs, split into shared ones and the ISA's.
-pub struct Settings {
+pub struct IsaFlags {
     pub shared: Vec<String>,
     pub specific: Vec<String>,
     pub isa: OwnedTargetIsa,
@@ -103,7 +103,7 @@ pub fn architecture(target: Target) -> &'static str {
     }
 }
 
-impl Settings {
+impl IsaFlags {
     pub fn new(target: Target, config: &str) -> Result<Self, BackendError> {
         let refuse = |why: String| BackendError(format!("Cranelift refuses '{config}': {why}"));
         // Without SSSE3, x86 shuffles call a routine that only Wasmtime has.

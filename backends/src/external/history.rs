@@ -13,13 +13,13 @@ use crate::Incident;
 const REMEMBERED_FAILURES: usize = 256;
 
 #[derive(Default)]
-pub struct History {
+pub struct RunHistory {
     incidents: Mutex<Vec<Incident>>,
     /// The fingerprints of the programs that the compiler has just failed on.
     failed: Mutex<VecDeque<u64>>,
 }
 
-impl History {
+impl RunHistory {
     pub fn add_incident(&self, incident: Incident) {
         lock(&self.incidents).push(incident);
     }
