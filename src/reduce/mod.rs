@@ -10,6 +10,8 @@ mod analysis;
 mod cost;
 mod edit;
 mod passes;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};

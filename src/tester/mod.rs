@@ -1,6 +1,8 @@
 //! Takes interpreted cases through compile, load, execute and compare.
 
 mod failure_class;
+#[cfg(test)]
+pub(crate) mod fake;
 mod journal;
 mod local;
 mod matrix;

@@ -8,6 +8,8 @@ pub(crate) mod dedup;
 mod op_class;
 mod recognition;
 mod rewrite;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -130,18 +132,37 @@ fn reduce_and_identify(
     // Nor can it if the compiler refuses the programs that break a known rule.
     let refusals = bugs.iter().filter_map(|bug| bug.refusal());
     let words: Vec<_> = std::iter::once(failure.config.as_str()).chain(refusals).collect();
-    let guarded = Failure { config: words.join(" "), symptom: cleared_failure.symptom.clone() };
-    let mut case = reduce(tester, start, &guarded, effort.stop, on_smaller)?;
-    let provisional = effort.stop.load(Relaxed);
-    state_results(&mut case, tester);
-    if let Ok(reference) = Reference::new(&case, tester.target()) {
+    let mut guarded = Failure { config: words.join(" "), symptom: cleared_failure.symptom.clone() };
+    let mut reduce_to_bug = |guarded: &Failure| {
+        let mut case = reduce(tester, start, guarded, effort.stop, on_smaller)?;
+        let provisional = effort.stop.load(Relaxed);
+        state_results(&mut case, tester);
+        let Ok(reference) = Reference::new(&case, tester.target()) else { return Ok(None) };
         let (failures, passing) = try_configs(tester, (&reference).into(), failure, configs)?;
-        if let Some(first) = failures.first().filter(|first| first.config == failure.config)
-            && let Some(bug) = identify(tester, (&reference).into(), first, &bugs)?
+        let bug = match failures.first().filter(|first| first.config == failure.config) {
+            Some(first) => identify(tester, (&reference).into(), first, &bugs)?,
+            None => None,
+        };
+        Ok(bug.map(|bug| Diagnosis { case, bug, failures, passing, provisional }))
+    };
+    if let Some(mut diagnosis) = reduce_to_bug(&guarded)? {
+        // It can still drift to a bug that is known only by its pass. Then it is repeated without
+        // that pass, which is not the first choice because it changes the code of the rest.
+        while let Some(flags) = diagnosis.bug.evidence.workaround.as_ref()
+            && bugs.iter().any(|known| known.id == diagnosis.bug.id)
+            && !guarded.config.contains(flags)
         {
-            return Ok(Some(Diagnosis { case, bug, failures, passing, provisional }));
+            guarded.config = format!("{} {flags}", guarded.config);
+            let Ok(reference) = Reference::new(start, tester.target()) else { break };
+            if !tester.test(&[(&reference).into()], &guarded.config)?[0].shows(&guarded.symptom) {
+                break;
+            }
+            let Some(other) = reduce_to_bug(&guarded)? else { break };
+            diagnosis = other;
         }
+        return Ok(Some(diagnosis));
     }
+    let provisional = effort.stop.load(Relaxed);
     // Only the user's own text fails, through something that the parser passes over.
     let bug = Bug::describe(tester, subject, failure)?;
     let diagnosis = unreduced(tester, subject, failure, configs, bug)?;
