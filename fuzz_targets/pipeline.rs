@@ -3,13 +3,14 @@
 
 use std::sync::LazyLock;
 
-use phidiff::backends::BackendSpec;
+use phidiff::backends::{BackendKind, BackendOptions, BackendSpec};
 use phidiff::tester::Tester;
 
 static TESTER: LazyLock<Tester> = LazyLock::new(|| {
     let names = std::env::var("PHIDIFF_PLANT").unwrap_or_default();
     let plant = names.split_terminator(',').map(str::to_owned).collect();
-    Tester::open(&BackendSpec { plant, ..BackendSpec::default() }).unwrap()
+    let backend = BackendOptions { plant, ..Default::default() }.select(BackendKind::Builtin);
+    Tester::open(&BackendSpec { backend, ..BackendSpec::default() }).unwrap()
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

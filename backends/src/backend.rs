@@ -118,7 +118,12 @@ pub trait Backend: Send + Sync {
     }
 
     /// A [`reproducer`](Self::reproducer) that can tell this bug from other ways to fail.
-    fn reproducer_of(&self, _: Shown, reference: &Reference, config: &str) -> Vec<Attachment> {
+    fn reproducer_of(
+        &self,
+        _: ObservedFailure,
+        reference: &Reference,
+        config: &str,
+    ) -> Vec<Attachment> {
         self.reproducer(reference.case, reference, config)
     }
 }
@@ -131,9 +136,9 @@ pub(crate) fn unsupported_feature(supported: FeatureSet, module: &Module) -> Opt
 
 /// How a finding shows.
 #[derive(Clone, Copy, Debug)]
-pub enum Shown<'a> {
-    Compiling(&'a CompileFailure),
-    Running(&'a Difference),
+pub enum ObservedFailure<'a> {
+    Compiler(&'a CompileFailure),
+    Machine(&'a Difference),
 }
 
 /// A run of the compiler that failed, though the same input then compiled.

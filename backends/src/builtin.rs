@@ -1,13 +1,17 @@
 //! The built-in compiler as a back end.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use phidiff_compiler::{self as compiler, Fault, FaultSet, Object, Options, Pass};
 use phidiff_ir::{FeatureSet, Module, Target};
-use phidiff_machine::{Abi, Code, CodeSymbol, Place, Relocation, Section, SectionKind, elf};
+use phidiff_machine::{
+    Abi, Code, CodeSymbol, ExecKind, Place, Relocation, Section, SectionKind, elf,
+};
 
+use crate::adapter::{Adapter, Profile};
 use crate::panics::catch;
-use crate::{Backend, BackendError, BackendSpec, Blame, BlameScope, Compiled, Program};
+use crate::{Backend, BackendError, Blame, BlameScope, Compiled, Program};
 
 /// The optimisations that change what the code does, each before those that give it its chances.
 /// Those that only move values between registers and slots are left to the checkers: switching one
@@ -30,13 +34,21 @@ const SUSPECTS: [Pass; 15] = [
     Pass::DeadCode,
 ];
 
-pub struct Builtin {
-    faults: FaultSet,
+#[derive(Clone, Debug, PartialEq)]
+pub struct BuiltinSettings {
+    /// The names of the faults to plant. A stored campaign may name one that no longer exists.
+    pub plant: Vec<String>,
 }
 
-impl Builtin {
-    pub fn open(spec: &BackendSpec) -> Result<Self, BackendError> {
-        if let Some(target) = spec.target.filter(|target| *target != Target::X86_32) {
+impl Adapter for BuiltinSettings {
+    const PROFILE: Profile = Profile {
+        default_target: Target::X86_32,
+        has_target: |target| target == Target::X86_32,
+        ..Profile::ANY_TARGET
+    };
+
+    fn open(&self, target: Target, _: ExecKind) -> Result<Box<dyn Backend>, BackendError> {
+        if !(Self::PROFILE.has_target)(target) {
             return Err(BackendError(format!(
                 "the built-in compiler makes only x86-32 code: for {target}, use --backend llvm"
             )));
@@ -46,9 +58,31 @@ impl Builtin {
                 BackendError(format!("no fault is named `{name}`: `phidiff bugs` lists them"))
             })
         };
-        Ok(Self { faults: spec.plant.iter().map(fault).collect::<Result<_, _>>()? })
+        Ok(Box::new(Builtin { faults: self.plant.iter().map(fault).collect::<Result<_, _>>()? }))
     }
 
+    fn arguments(&self) -> Vec<String> {
+        if self.plant.is_empty() {
+            Vec::new()
+        } else {
+            vec!["--plant".to_owned(), self.plant.join(",")]
+        }
+    }
+
+    fn canonical(&self) -> Self {
+        Self { plant: BTreeSet::from_iter(&self.plant).into_iter().cloned().collect() }
+    }
+
+    fn adopt_harmless(&mut self, stranger: &Self) {
+        self.plant.clone_from(&stranger.plant);
+    }
+}
+
+struct Builtin {
+    faults: FaultSet,
+}
+
+impl Builtin {
     fn options(&self, config: &str) -> Result<Options, BackendError> {
         let options = config.parse::<Options>().map_err(|error| BackendError(error.to_string()))?;
         Ok(Options { faults: self.faults, ..options })

@@ -7,13 +7,15 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use phidiff_ir::{Feature, FeatureSet, NEWEST_LLVM, OLDEST_LLVM, Target};
+use phidiff_machine::ExecKind;
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
+use crate::adapter::{Adapter, Profile};
 use crate::convention::{self, AbiOptions, OptionSyntax};
 use crate::external::{self, ExternalCompiler, InputSize, RunHistory};
 use crate::subprocess::{self, FinishedRun};
-use crate::{Backend, BackendError, BackendSpec, CompileFailureKind, Compiled, Incident, Program};
+use crate::{Backend, BackendError, CompileFailureKind, Compiled, Incident, Program};
 
 const INPUT: &str = "{input}";
 const OUTPUT: &str = "{output}";
@@ -63,20 +65,18 @@ impl From<Features> for String {
     }
 }
 
-pub struct CommandBackend {
-    spec: CommandSpec,
-    program: PathBuf,
-    target: Target,
-    dialect: u32,
-    /// The configurations in which the program has compiled an empty file.
-    working: Mutex<Vec<String>>,
-    history: RunHistory,
+#[derive(Clone, Debug, PartialEq)]
+pub struct CommandSettings {
+    /// Only opening needs it: a case that names this back end can be interpreted without.
+    pub command: Option<CommandSpec>,
 }
 
-impl CommandBackend {
-    pub fn open(spec: &BackendSpec) -> Result<Self, BackendError> {
+impl Adapter for CommandSettings {
+    const PROFILE: Profile = Profile { has_fixed_target: true, ..Profile::ANY_TARGET };
+
+    fn open(&self, target: Target, _: ExecKind) -> Result<Box<dyn Backend>, BackendError> {
         let refuse = |why: &str| BackendError(format!("the command back end {why}"));
-        let command = spec.command.clone();
+        let command = self.command.clone();
         let command = command.ok_or_else(|| refuse("needs a [command] table in phidiff.toml"))?;
         let name = command.args.first().ok_or_else(|| refuse("needs a program in `args`"))?;
         let program =
@@ -87,11 +87,31 @@ impl CommandBackend {
                 "takes an `llvm-version` from {OLDEST_LLVM} to {NEWEST_LLVM}"
             )));
         }
-        let target = spec.chosen_target();
         let (working, history) = Default::default();
-        Ok(Self { spec: command, program, target, dialect, working, history })
+        Ok(Box::new(CommandBackend { spec: command, program, target, dialect, working, history }))
     }
 
+    fn canonical(&self) -> Self {
+        let mut command = self.command.clone();
+        if let Some(command) = &mut command {
+            command.args.iter_mut().take(1).for_each(String::clear);
+            command.features.clear();
+        }
+        Self { command }
+    }
+}
+
+struct CommandBackend {
+    spec: CommandSpec,
+    program: PathBuf,
+    target: Target,
+    dialect: u32,
+    /// The configurations in which the program has compiled an empty file.
+    working: Mutex<Vec<String>>,
+    history: RunHistory,
+}
+
+impl CommandBackend {
     fn mentions(&self, placeholder: &str) -> bool {
         self.spec.args.iter().any(|arg| arg.contains(placeholder))
     }

@@ -1,113 +1,65 @@
-//! The user's choice of a back end, and the one place that acts on it.
-
-use std::path::{Path, PathBuf};
+//! The user's choice of a back end, a target and an executor.
 
 use phidiff_ir::Target;
 use phidiff_machine::ExecKind;
 use serde::{Deserialize, Serialize};
 
-use crate::builtin::Builtin;
-use crate::command::CommandBackend;
-use crate::llvm::Llvm;
-use crate::{Backend, BackendError, CommandSpec};
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum BackendKind {
-    #[default]
-    Builtin,
-    Llvm,
-    Cranelift,
-    Command,
-}
-
-impl BackendKind {
-    /// The back end that the user must mean by naming an `llc`.
-    pub fn implied_by(llc: Option<&Path>) -> Option<Self> {
-        llc.map(|_| Self::Llvm)
-    }
-
-    pub fn default_target(self) -> Target {
-        if self == Self::Builtin { Target::X86_32 } else { Target::X86_64 }
-    }
-
-    pub fn has_target(self, target: Target) -> bool {
-        match self {
-            Self::Builtin => target == Target::X86_32,
-            Self::Cranelift => !matches!(target, Target::X86_32 | Target::Amdgcn),
-            Self::Llvm | Self::Command => true,
-        }
-    }
-}
+use crate::{Backend, BackendError, BackendKind, BackendOptions, BackendSettings};
 
 /// All that it takes to set up a back end, in this process or another.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredSpec", into = "StoredSpec")]
 pub struct BackendSpec {
-    pub kind: BackendKind,
+    pub backend: BackendSettings,
     /// `None` for the back end's own default.
     pub target: Option<Target>,
     /// What will run the code. The processor has instructions that the emulator lacks.
     pub exec: ExecKind,
-    /// The `llc` to run, in place of the newest on `PATH`.
-    pub llc: Option<PathBuf>,
-    /// The names of the faults to plant in the built-in compiler.
-    pub plant: Vec<String>,
-    pub command: Option<CommandSpec>,
 }
 
 impl BackendSpec {
-    pub fn chosen_target(&self) -> Target {
-        self.target.unwrap_or(self.kind.default_target())
+    pub fn kind(&self) -> BackendKind {
+        self.backend.kind()
     }
 
-    /// Drops what only other back ends use.
-    pub fn without_foreign_options(self) -> Self {
-        Self {
-            llc: self.llc.filter(|_| self.kind == BackendKind::Llvm),
-            plant: if self.kind == BackendKind::Builtin { self.plant } else { Vec::new() },
-            command: self.command.filter(|_| self.kind == BackendKind::Command),
-            ..self
-        }
+    pub fn chosen_target(&self) -> Target {
+        self.target.unwrap_or(self.kind().profile().default_target)
     }
 
     /// The command-line words for the choices that a case file cannot make.
-    pub fn options(&self) -> Vec<String> {
-        let options = [
-            ("--llc", self.llc.as_ref().map(|llc| llc.display().to_string())),
-            ("--plant", (!self.plant.is_empty()).then(|| self.plant.join(","))),
-            ("--exec", (self.exec != ExecKind::default()).then(|| self.exec.to_string())),
-        ];
-        let given = options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?]));
-        given.flatten().collect()
+    pub fn arguments(&self) -> Vec<String> {
+        let mut words = self.backend.arguments();
+        if self.exec != ExecKind::default() {
+            words.extend(["--exec".to_owned(), self.exec.to_string()]);
+        }
+        words
     }
 
     /// # Errors
     /// If the compiler is missing, or lacks the target.
     pub fn open(&self) -> Result<Box<dyn Backend>, BackendError> {
-        Ok(match self.kind {
-            BackendKind::Builtin => Box::new(Builtin::open(self)?),
-            BackendKind::Llvm => Box::new(Llvm::open(self)?),
-            #[cfg(feature = "cranelift")]
-            BackendKind::Cranelift => Box::new(crate::cranelift::Cranelift::open(self)?),
-            BackendKind::Command => Box::new(CommandBackend::open(self)?),
-            #[cfg(not(feature = "cranelift"))]
-            BackendKind::Cranelift => {
-                return Err(BackendError("this phidiff was built without Cranelift".to_owned()));
-            }
-        })
+        self.backend.open(self.chosen_target(), self.exec)
+    }
+}
+
+/// A spec as campaign files hold it. A key that an older file lacks has its default.
+#[derive(Serialize, Deserialize)]
+struct StoredSpec {
+    kind: BackendKind,
+    target: Option<Target>,
+    exec: ExecKind,
+    #[serde(flatten)]
+    options: BackendOptions,
+}
+
+impl From<StoredSpec> for BackendSpec {
+    fn from(StoredSpec { kind, target, exec, options }: StoredSpec) -> Self {
+        Self { backend: options.select(kind), target, exec }
+    }
+}
+
+impl From<BackendSpec> for StoredSpec {
+    fn from(BackendSpec { backend, target, exec }: BackendSpec) -> Self {
+        Self { kind: backend.kind(), target, exec, options: backend.into_options() }
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use phidiff::backends::{BackendKind, BackendSpec};
+use phidiff::backends::{BackendKind, BackendOptions, BackendSpec};
 use phidiff::ir::{Case, Parsed, parse};
 use phidiff::oracle::Reference;
 use phidiff::tester::{Symptom, Tester};
@@ -74,7 +74,7 @@ fn symptoms(parsed: &Parsed) -> Result<Vec<Symptom>> {
     let reference = Reference::new(&parsed.case, target)?;
     ensure!(reference.conclusive().next().is_some(), "no call is conclusive");
     let tester = Tester::open(&BackendSpec {
-        kind: BackendKind::Llvm,
+        backend: BackendOptions::default().select(BackendKind::Llvm),
         target: Some(target),
         ..Default::default()
     })?;

@@ -58,7 +58,7 @@ pub struct Compiler {
 impl Compiler {
     pub(super) fn of(matrix: &Matrix) -> Self {
         Self {
-            backend: matrix.tester.spec().kind,
+            backend: matrix.tester.spec().kind(),
             compiler: matrix.tester.backend().describe(),
             target: matrix.tester.target(),
             configs: matrix.configs.clone(),

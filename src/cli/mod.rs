@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use phidiff_backends::{Backend, BackendError, BackendSpec};
+use phidiff_backends::{Backend, BackendError, BackendOptions, BackendSpec};
 
 use self::args::{Cli, Command, Common, SetupArgs};
 use self::commands::Status;
@@ -111,8 +111,9 @@ fn case_paths(command: &Command) -> &[PathBuf] {
 
 fn settings(selection: &SetupArgs) -> Result<Settings> {
     let SetupArgs { backend, target, llc, flags, exec, plant, config } = selection.clone();
+    let options = BackendOptions { llc, plant, ..BackendOptions::default() };
     Ok(Settings {
-        command_line: Choice { backend, target, llc, flags, exec, plant },
+        command_line: Choice { backend, target, flags, exec, options },
         file: SettingsFile::load(config.as_deref())?,
     })
 }

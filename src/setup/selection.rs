@@ -66,7 +66,7 @@ pub fn select(settings: &Settings, file: &CaseFile) -> Result<Selection, InputEr
         groups.push((plain.spec.chosen_target(), Vec::new()));
     }
 
-    let takes_run_flags = kind == BackendKind::Llvm
+    let takes_run_flags = kind.profile().takes_run_lines
         && settings.command_line.flags.is_empty()
         && (stated.flags.is_empty() || !stated.is_for(kind));
     let selected = groups.into_iter().map(|(target, requests)| {
@@ -104,7 +104,8 @@ pub fn select_stored(
         }
         let mut command_line =
             Choice { backend: Some(backend), target, ..settings.command_line.clone() };
-        if !header.flags.is_empty() || backend == BackendKind::Llvm && !header.runs.is_empty() {
+        if !header.flags.is_empty() || backend.profile().takes_run_lines && !header.runs.is_empty()
+        {
             command_line.flags.clear();
         }
         let settings = Settings { command_line, file: settings.file.clone() };
@@ -115,16 +116,17 @@ pub fn select_stored(
     Ok(Selection::Tested(found))
 }
 
-/// The back end where nothing names one: the built-in one, unless the file needs LLVM.
+/// The back end where nothing names one: the default, unless the file needs more and the user has
+/// not set the default up.
 fn implied(settings: &Settings, header: &Header) -> BackendKind {
     let triple = header.triple.as_ref().and_then(|triple| triple.parse::<Triple>().ok());
     let own = header.target.as_ref().map(|it| it.value).or(triple.map(|it| it.target));
     let lacks_target = settings.command_line.target.is_none()
-        && own.is_some_and(|target| !BackendKind::Builtin.has_target(target));
-    if (lacks_target || !header.runs.is_empty()) && !settings.plants() {
-        BackendKind::Llvm
+        && own.is_some_and(|target| !BackendKind::DEFAULT.has_target(target));
+    if (lacks_target || !header.runs.is_empty()) && !settings.has_options_of(BackendKind::DEFAULT) {
+        BackendKind::FOR_RUN_LINES
     } else {
-        BackendKind::Builtin
+        BackendKind::DEFAULT
     }
 }
 
@@ -191,7 +193,7 @@ impl Selected {
         settings: &Settings,
     ) -> Self {
         setup.spec.target = Some(target);
-        let kind = setup.spec.kind;
+        let kind = setup.spec.kind();
         let lines = header.flags.iter().zip(&stated.flags);
         let lines = lines.map(|(line, flags)| Spanned { value: flags.clone(), ..line.clone() });
         let file_flags: Vec<_> = lines.filter(|line| setup.flags.contains(&line.value)).collect();
@@ -205,7 +207,7 @@ impl Selected {
         if !keys.is_empty() {
             notes.push(format!("overruled in the header: {}", keys.join(", ")));
         }
-        notes.extend(settings.idle_option(&setup.spec));
+        notes.extend(settings.foreign_option(setup.spec.kind()));
         Self { setup, file_flags, notes }
     }
 

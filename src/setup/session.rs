@@ -50,8 +50,8 @@ impl<'a> Session<'a> {
     /// The matrix for generated cases, which have no header.
     pub fn own_matrix(&self) -> Result<Matrix> {
         let setup = self.settings.resolve()?;
-        if let Some(complaint) = self.settings.idle_option(&setup.spec) {
-            bail!(complaint);
+        if let Some(message) = self.settings.foreign_option(setup.spec.kind()) {
+            bail!(message);
         }
         Ok(self.matrix(setup)?)
     }

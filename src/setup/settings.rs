@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use phidiff_backends::{Backend, BackendKind, BackendSpec, CommandSpec};
+use phidiff_backends::{Backend, BackendKind, BackendOptions, BackendSpec};
 use phidiff_ir::{Feature, Target, take_triple};
 use phidiff_machine::ExecKind;
 use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, Deserializer};
 
 use crate::input::{CaseFile, InputError};
 
@@ -18,10 +20,9 @@ const FILE_NAME: &str = "phidiff.toml";
 pub struct Choice {
     pub backend: Option<BackendKind>,
     pub target: Option<Target>,
-    pub llc: Option<PathBuf>,
     pub flags: Vec<String>,
     pub exec: Option<ExecKind>,
-    pub plant: Vec<String>,
+    pub options: BackendOptions,
 }
 
 impl Choice {
@@ -29,8 +30,8 @@ impl Choice {
     pub fn of_header(file: &CaseFile) -> Result<Self, InputError> {
         let header = &file.parsed.header;
         let backend = header.backend.as_ref().map(|name| {
-            let message = "unknown back end: use builtin, llvm, cranelift or command";
-            name.value.parse().map_err(|_| file.error_at(&name.span, message))
+            let message = format!("unknown back end: use {}", BackendKind::listed());
+            name.value.parse().map_err(|_| file.error_at(&name.span, &message))
         });
         Ok(Self {
             backend: backend.transpose()?,
@@ -41,7 +42,7 @@ impl Choice {
     }
 
     fn backend(&self) -> Option<BackendKind> {
-        self.backend.or_else(|| BackendKind::implied_by(self.llc.as_deref()))
+        self.backend.or_else(|| self.options.implied_backend())
     }
 
     /// Flags written for one back end mean nothing to another.
@@ -54,10 +55,10 @@ impl Choice {
         self.target.filter(|target| self.is_for(kind) || kind.has_target(*target))
     }
 
-    /// The same choice, with `llc`'s `-mtriple` and `-march` taken out of the flags and made the
+    /// The same choice, with `-mtriple` and `-march` taken out of the flags and made the
     /// target, so that the code is run as what it was compiled for.
     pub fn for_backend(mut self, kind: BackendKind) -> Result<Self> {
-        if kind != BackendKind::Llvm || !self.is_for(kind) {
+        if !kind.profile().takes_run_lines || !self.is_for(kind) {
             return Ok(self);
         }
         for config in &mut self.flags {
@@ -82,11 +83,11 @@ impl Choice {
 pub struct SettingsFile {
     backend: Option<BackendKind>,
     target: Option<Target>,
-    llc: Option<PathBuf>,
     flags: Vec<String>,
     exec: Option<ExecKind>,
-    plant: Vec<String>,
-    command: Option<CommandSpec>,
+    /// The back ends' own keys, which stand among the others.
+    #[serde(skip)]
+    options: BackendOptions,
     pub without: Vec<Feature>,
     pub seed: Option<u64>,
     pub cases: Option<u64>,
@@ -111,22 +112,38 @@ impl SettingsFile {
         };
         let text = std::fs::read_to_string(path)
             .with_context(|| format!("cannot read {}", path.display()))?;
-        let file = toml::from_str(&text).map_err(|error| {
-            let before = &text[..error.span().map_or(0, |span| span.start)];
-            let line = 1 + before.matches('\n').count();
-            anyhow!("{}:{line}: {}", path.display(), error.to_string().trim_end())
-        })?;
+        let file = Self::parse(&text).map_err(|error| anyhow!("{}:{error}", path.display()))?;
         Ok(Self { named_path, ..file })
+    }
+
+    /// An error starts with its line. `serde(flatten)` would lose that, so the keys are split by hand.
+    fn parse(text: &str) -> Result<Self, String> {
+        let explain = |mut error: toml::de::Error| {
+            error.set_input(Some(text));
+            let before = &text[..error.span().map_or(0, |span| span.start)];
+            format!("{}: {}", 1 + before.matches('\n').count(), error.to_string().trim_end())
+        };
+        let table = DeTable::parse(text).map_err(explain)?.into_inner();
+        let (theirs, ours): (Vec<_>, Vec<_>) = (table.into_iter())
+            .partition(|(key, _)| BackendOptions::KEYS.contains(&key.get_ref().as_ref()));
+        let read = |keys| Deserializer::from(Spanned::new(0..text.len(), DeTable::from_iter(keys)));
+        let options = BackendOptions::deserialize(read(theirs)).map_err(explain)?;
+        let file = Self::deserialize(read(ours)).map_err(|error| {
+            // serde ends this message with the keys that it knows, which are only half.
+            let more = BackendOptions::KEYS.iter().map(|key| format!(", `{key}`"));
+            let is_unknown = error.message().starts_with("unknown field");
+            explain(error) + &more.filter(|_| is_unknown).collect::<String>()
+        })?;
+        Ok(Self { options, ..file })
     }
 
     fn choice(&self) -> Choice {
         Choice {
             backend: self.backend,
             target: self.target,
-            llc: self.llc.clone(),
             flags: self.flags.clone(),
             exec: self.exec,
-            plant: self.plant.clone(),
+            options: self.options.clone(),
         }
     }
 }
@@ -149,32 +166,32 @@ impl Settings {
     /// The setup for generated cases, which have no header.
     pub fn resolve(&self) -> Result<Setup> {
         let nothing = Choice::default();
-        self.setup(self.named_backend(&nothing).unwrap_or_default(), &nothing)
+        self.setup(self.named_backend(&nothing).unwrap_or(BackendKind::DEFAULT), &nothing)
     }
 
     pub fn named_backend(&self, header: &Choice) -> Option<BackendKind> {
         let line = &self.command_line;
-        // `--llc` alone asks for LLVM, but does not overrule a case that names its back end.
+        // An option may imply a back end, but does not overrule a case that names its own.
         line.backend.or(header.backend).or(line.backend()).or(self.file.choice().backend())
     }
 
-    /// The target that overrules a file's triples. A command compiles for the one in its settings.
+    /// The target that overrules a file's triples.
     pub fn named_target(&self, kind: BackendKind, header: &Choice) -> Result<Option<Target>> {
         let line = self.command_line.clone().for_backend(kind)?;
-        let fixed = self.file.target.filter(|_| kind == BackendKind::Command);
+        let fixed = self.file.target.filter(|_| kind.profile().has_fixed_target);
         Ok(line.target.or(header.target_for(kind)).or(fixed))
     }
 
-    pub fn plants(&self) -> bool {
-        !(self.command_line.plant.is_empty() && self.file.plant.is_empty())
+    /// Whether the user has given any of this back end's own options.
+    pub fn has_options_of(&self, kind: BackendKind) -> bool {
+        let mut given = self.command_line.options.given().chain(self.file.options.given());
+        given.any(|(_, owner)| owner == kind)
     }
 
     /// Says which option of the command line means nothing to this back end, if one does.
-    pub fn idle_option(&self, spec: &BackendSpec) -> Option<String> {
-        let asked = &self.command_line;
-        let llc = (asked.llc.is_some() && spec.llc.is_none()).then_some("--llc");
-        let plant = (!asked.plant.is_empty() && spec.plant.is_empty()).then_some("--plant");
-        Some(format!("{} does not apply to the {} back end", llc.or(plant)?, spec.kind))
+    pub fn foreign_option(&self, kind: BackendKind) -> Option<String> {
+        let (key, _) = self.command_line.options.given().rfind(|(_, owner)| *owner != kind)?;
+        Some(format!("--{key} does not apply to the {kind} back end"))
     }
 
     pub fn setup(&self, kind: BackendKind, header: &Choice) -> Result<Setup> {
@@ -182,18 +199,13 @@ impl Settings {
         let file = self.file.choice().for_backend(kind)?;
         let flags = [header, &file].into_iter().filter(|it| it.is_for(kind)).map(|it| &it.flags);
         let flags = std::iter::once(&line.flags).chain(flags).find(|flags| !flags.is_empty());
+        let flags = flags.cloned().unwrap_or_default();
         let spec = BackendSpec {
-            kind,
             target: self.named_target(kind, header)?.or(file.target_for(kind)),
             exec: line.exec.or(file.exec).unwrap_or_default(),
-            llc: line.llc.clone().or(file.llc.clone()),
-            plant: if line.plant.is_empty() { file.plant.clone() } else { line.plant.clone() },
-            command: self.file.command.clone(),
+            backend: line.options.or(file.options).select(kind),
         };
-        Ok(Setup {
-            spec: spec.without_foreign_options(),
-            flags: flags.cloned().unwrap_or_default(),
-        })
+        Ok(Setup { spec, flags })
     }
 
     /// Whether a stranger's file may name this configuration: it is harmless, or the user wrote it.
@@ -219,7 +231,7 @@ mod tests {
 
     fn settings(command_line: Choice) -> Settings {
         let file = "backend = 'llvm'\ntarget = 'riscv64'\nflags = ['-O3']";
-        Settings { command_line, file: toml::from_str(file).unwrap() }
+        Settings { command_line, file: SettingsFile::parse(file).unwrap() }
     }
 
     fn resolve(settings: &Settings, header: &Choice) -> Setup {
@@ -242,5 +254,31 @@ mod tests {
         let builtin = Choice { backend: Some(BackendKind::Builtin), ..Choice::default() };
         let setup = resolve(&settings(builtin), &choice(BackendKind::Llvm, Target::Aarch64, "-O1"));
         assert_eq!(setup, Setup { spec: BackendSpec::default(), flags: Vec::new() });
+    }
+
+    #[test]
+    fn a_spec_is_stored_flat_and_without_the_options_of_other_back_ends() {
+        let file = SettingsFile::parse("llc = 'llc-19'\nplant = ['a']").unwrap();
+        let spec = Settings { command_line: Choice::default(), file }.resolve().unwrap().spec;
+        let stored = serde_json::json!({
+            "kind": "llvm", "target": null, "exec": "auto",
+            "llc": "llc-19", "plant": [], "command": null,
+        });
+        assert_eq!(serde_json::to_value(&spec).unwrap(), stored);
+        assert_eq!(serde_json::from_value::<BackendSpec>(stored).unwrap(), spec);
+    }
+
+    #[test]
+    fn an_error_names_its_line_whoever_owns_the_key() {
+        for (text, line, said) in [
+            ("seed = 1\nllc = 3", 2, "expected path"),
+            ("llc = 'a'\nseed = 'b'", 2, "expected u64"),
+            ("seed = 1\n\nlcc = 'a'", 3, "`llc`"),
+            ("seed = 1\n[command]\nargs = []\nfeatures = ['x']", 4, "no feature `x`"),
+            ("seed = 1\n[command]\nargs = []", 2, "missing field `features`"),
+        ] {
+            let error = SettingsFile::parse(text).unwrap_err();
+            assert!(error.starts_with(&format!("{line}: ")) && error.contains(said), "{error}");
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use anyhow::Result;
-use phidiff_backends::{Attachment, Shown};
+use phidiff_backends::{Attachment, ObservedFailure};
 use phidiff_ir::Case;
 use phidiff_oracle::Reference;
 
@@ -70,8 +70,8 @@ pub fn gather(
     }
 
     let shown = match &finding.symptom {
-        Symptom::Compiler(failure) => Shown::Compiling(failure),
-        Symptom::Machine(difference) => Shown::Running(difference),
+        Symptom::Compiler(failure) => ObservedFailure::Compiler(failure),
+        Symptom::Machine(difference) => ObservedFailure::Machine(difference),
     };
     let reproducer = backend.reproducer_of(shown, &Reference::new(case, tester.target())?, failing);
     let text = finding_text(finding, case, Path::new(CASE_FILE));

@@ -13,17 +13,17 @@ pub struct Origin {
     /// Its name and version.
     pub compiler: String,
     pub target: Target,
-    /// The options that `check` needs besides a case's header, such as `--plant`.
+    /// The options that `check` needs besides a case's header, such as `--exec`.
     pub options: Vec<String>,
 }
 
 impl Origin {
     pub fn of(tester: &Tester) -> Self {
         Self {
-            backend: tester.spec().kind,
+            backend: tester.spec().kind(),
             compiler: tester.backend().describe(),
             target: tester.target(),
-            options: tester.spec().options(),
+            options: tester.spec().arguments(),
         }
     }
 

@@ -20,8 +20,8 @@ use phidiff_oracle::Reference;
 use self::flags::IsaFlags;
 use crate::signature::normalise;
 use crate::{
-    Attachment, Backend, BackendError, BackendKind, BackendSpec, Blame, BlameScope, CompileFailure,
-    CompileFailureKind, Compiled, Program, panics, unsupported_feature,
+    Attachment, Backend, BackendError, Blame, BlameScope, CompileFailure, CompileFailureKind,
+    Compiled, Program, panics, unsupported_feature,
 };
 
 const OPTIMISER: &str = "e-graph optimisation";
@@ -40,8 +40,8 @@ thread_local! {
 }
 
 pub struct Cranelift {
-    target: Target,
-    exec: ExecKind,
+    pub target: Target,
+    pub exec: ExecKind,
 }
 
 /// Why a module gave no code.
@@ -51,16 +51,6 @@ enum NoCode {
 }
 
 impl Cranelift {
-    pub fn open(spec: &BackendSpec) -> Result<Self, BackendError> {
-        let target = spec.chosen_target();
-        if !BackendKind::Cranelift.has_target(target) {
-            return Err(BackendError(format!(
-                "Cranelift has x86-64, aarch64 and riscv64, not {target}"
-            )));
-        }
-        Ok(Self { target, exec: spec.exec })
-    }
-
     fn settings(&self, config: &str) -> Result<Rc<IsaFlags>, BackendError> {
         SETTINGS.with_borrow_mut(|known| {
             if let Some(found) = known.iter().find(|one| one.0 == self.target && one.1 == config) {

@@ -22,11 +22,12 @@ use self::hangs::HangDetector;
 use self::invocation::LlcInvocation;
 use self::locate::Llc;
 use self::target::LlvmTarget;
+use crate::adapter::{Adapter, Profile};
 use crate::external::{self, ExternalCompiler, RunHistory};
 use crate::subprocess::FinishedRun;
 use crate::{
-    Attachment, Backend, BackendError, BackendSpec, Blame, CompileFailureKind, Compiled, Incident,
-    Program, Shown,
+    Attachment, Backend, BackendError, Blame, CompileFailureKind, Compiled, Incident,
+    ObservedFailure, Program,
 };
 
 /// With this many programs, `llc`'s start takes about a tenth of its time at `-O2`.
@@ -35,6 +36,31 @@ const BATCH_SIZE: usize = 64;
 /// defined run.
 const OMITTED_WHEN_UNKNOWN: FeatureSet =
     enum_set!(Disjoint | Nneg | TruncFlags | GepFlags | Samesign | Promises);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LlvmSettings {
+    /// The `llc` to run, in place of the newest on `PATH`.
+    pub llc: Option<PathBuf>,
+}
+
+impl Adapter for LlvmSettings {
+    const PROFILE: Profile =
+        Profile { is_implied_by_options: true, takes_run_lines: true, ..Profile::ANY_TARGET };
+
+    fn open(&self, target: Target, exec: ExecKind) -> Result<Box<dyn Backend>, BackendError> {
+        let (hangs, history) = Default::default();
+        let llc = locate::locate(self.llc.as_deref(), target, &history)?;
+        Ok(Box::new(Llvm { llc, target, exec, hangs, history }))
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        self.llc.iter().flat_map(|llc| ["--llc".to_owned(), llc.display().to_string()]).collect()
+    }
+
+    fn canonical(&self) -> Self {
+        Self { llc: None }
+    }
+}
 
 pub struct Llvm {
     llc: Llc,
@@ -45,13 +71,6 @@ pub struct Llvm {
 }
 
 impl Llvm {
-    pub fn open(spec: &BackendSpec) -> Result<Self, BackendError> {
-        let target = spec.chosen_target();
-        let (hangs, history) = Default::default();
-        let llc = locate::locate(spec.llc.as_deref(), target, &history)?;
-        Ok(Self { llc, target, exec: spec.exec, hangs, history })
-    }
-
     fn record(&self) -> &'static LlvmTarget {
         LlvmTarget::of(self.target)
     }
@@ -181,8 +200,17 @@ impl Backend for Llvm {
         blame::blame(&self.invocation(config, program.module), program, is_wrong).map(Some)
     }
 
-    fn reproducer_of(&self, shown: Shown, reference: &Reference, config: &str) -> Vec<Attachment> {
-        reproducer::files(&self.invocation(config, &reference.case.module), reference.case, shown)
+    fn reproducer_of(
+        &self,
+        observed: ObservedFailure,
+        reference: &Reference,
+        config: &str,
+    ) -> Vec<Attachment> {
+        reproducer::files(
+            &self.invocation(config, &reference.case.module),
+            reference.case,
+            observed,
+        )
     }
 
     fn assembly(&self, program: Program, config: &str) -> Option<String> {

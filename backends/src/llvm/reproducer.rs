@@ -11,21 +11,21 @@ use phidiff_oracle::{GLOBALS_BASE, PADDING_BYTE, Reference, harness_can_call, wr
 use super::target::{LlvmTarget, Runner};
 use super::{LlcInvocation, driver};
 use crate::external::ExternalCompiler;
-use crate::{Attachment, CompileFailure, CompileFailureKind, Shown};
+use crate::{Attachment, CompileFailure, CompileFailureKind, ObservedFailure};
 
 /// Names that the driver or the C library needs for itself.
 const RESERVED: &str = "main write _start say hex bits check check_nan wrong outside_calls memory \
     initial first_byte system_call";
 
-pub fn files(llc: &LlcInvocation, case: &Case, shown: Shown) -> Vec<Attachment> {
+pub fn files(llc: &LlcInvocation, case: &Case, observed: ObservedFailure) -> Vec<Attachment> {
     let (target, record) = (llc.target(), llc.llvm.record());
     let case = linkable(case, target);
     let mut printer = Printer::new(llc.dialect());
     printer.module(&case.module, "");
     let mut files = vec![("repro.ll", printer.finish() + record.module_flags)];
-    let script = match shown {
-        Shown::Compiling(failure) => opening(&llc.verifying()) + &watch_compiler(failure),
-        Shown::Running(difference) => {
+    let script = match observed {
+        ObservedFailure::Compiler(failure) => opening(&llc.verifying()) + &watch_compiler(failure),
+        ObservedFailure::Machine(difference) => {
             let reference = Reference::new(&case, target).ok();
             let driven = reference.and_then(|it| Some((driver::write(&it)?, it)));
             let run = match driven.zip(record.runner) {

@@ -161,8 +161,9 @@ impl Merger<'_> {
     fn tester_for(&self, finding: &Finding, of: &Identity) -> Option<Tester> {
         let settings = &self.session.settings;
         let own = settings.setup(finding.origin.backend, &Choice::default()).ok()?.spec;
-        let own = BackendSpec { target: Some(finding.origin.target), ..own };
-        let spec = BackendSpec { plant: of.spec.plant.clone(), exec: of.spec.exec, ..own };
+        let mut spec =
+            BackendSpec { target: Some(finding.origin.target), exec: of.spec.exec, ..own };
+        spec.backend.adopt_harmless(&of.spec.backend);
         let tester = self.session.matrix(Setup { spec, flags: Vec::new() }).ok()?.tester;
         let config = &finding.configs[0];
         let trusted = settings.trust(tester.backend(), config);

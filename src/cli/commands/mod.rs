@@ -54,7 +54,7 @@ pub fn generate(settings: &Settings, open: OpenTester, args: &Gen) -> Result<Sta
     let seed = seed.unwrap_or(fuzz::FIXED_SEED);
     let (target, features) = (tester.target(), tester.judged_features(&configs) - without);
     let case = phidiff_generator::seeded(&tester.generator_settings(features), seed, args.case);
-    console::print(format!("; backend: {}\n; target: {target}\n{case}", tester.spec().kind))?;
+    console::print(format!("; backend: {}\n; target: {target}\n{case}", tester.spec().kind()))?;
     Ok(Status::Clean)
 }
 

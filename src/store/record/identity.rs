@@ -62,16 +62,10 @@ impl Identity {
         self.compiler() == other.compiler()
     }
 
-    /// The compiler and the executor, without what is only spelling. The hash of the build stands
-    /// for the program's path, and the list of features for those that a command declares.
+    /// The compiler and the executor, without what is only spelling.
     fn compiler(&self) -> (&str, &str, BackendSpec) {
-        let mut spec = BackendSpec { target: Some(self.origin.target), ..self.spec.clone() };
-        spec.llc = None;
-        spec.plant = BTreeSet::from_iter(spec.plant).into_iter().collect();
-        if let Some(command) = &mut spec.command {
-            command.args.iter_mut().take(1).for_each(String::clear);
-            command.features.clear();
-        }
+        let (backend, target) = (self.spec.backend.canonical(), Some(self.origin.target));
+        let spec = BackendSpec { backend, target, exec: self.spec.exec };
         // One program may act on the name that it is called by.
         let name = self.origin.compiler.rsplit('/').next().unwrap_or_default();
         (name, &self.build, spec)
