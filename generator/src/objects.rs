@@ -143,7 +143,9 @@ impl Builder<'_> {
             let element = element.unwrap_or_else(|| self.machine_int().element());
             let size = self.theme.target.store_size(element.into()) as usize;
             for _ in 0..16 / size {
-                bytes.extend(&self.choices.number(element, ODDS.int_data).to_le_bytes()[..size]);
+                let (number, start) = (self.choices.number(element, ODDS.int_data), bytes.len());
+                bytes.resize(start + size, 0);
+                self.theme.target.byte_order().write(number, &mut bytes[start..]);
             }
         }
         (self.add_bytes(stem, bytes), ODDS.object_bytes)

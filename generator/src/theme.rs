@@ -34,9 +34,9 @@ pub struct Theme {
 
 impl Theme {
     pub fn choose(choices: &mut Choices, settings: &Settings) -> Self {
-        let (sizes, branchiness) = match settings.target {
-            Target::Amdgcn => (ODDS.kernel_sizes, ODDS.kernel_branchiness),
-            _ => (ODDS.sizes, ODDS.branchiness),
+        let (sizes, branchiness) = match settings.target.is_gpu() {
+            true => (ODDS.kernel_sizes, ODDS.kernel_branchiness),
+            false => (ODDS.sizes, ODDS.branchiness),
         };
         let (least, most) = choices.weighted(sizes);
         let mut theme = Self {
@@ -118,9 +118,9 @@ fn choose_features(choices: &mut Choices, settings: &Settings) -> FeatureSet {
     use Feature::*;
     let control = Branches | Loops | Irreducible | Phis | SiblingPhis | BoolPhis;
     let backbone = control | Loads | Stores | Gep | Shifts | Select | Vectors | I8 | I64;
-    let (backbone, densities) = match settings.target {
-        Target::Amdgcn => (backbone | Undef, ODDS.kernel_densities),
-        _ => (backbone, ODDS.feature_densities),
+    let (backbone, densities) = match settings.target.is_gpu() {
+        true => (backbone | Undef, ODDS.kernel_densities),
+        false => (backbone, ODDS.feature_densities),
     };
     let density = choices.pick(densities);
     let chosen: FeatureSet = (settings.features.iter())
@@ -132,16 +132,14 @@ fn choose_features(choices: &mut Choices, settings: &Settings) -> FeatureSet {
             })
         })
         .collect();
-    match settings.target {
-        Target::X86_32 | Target::X86_64 => chosen - Kernels,
-        Target::Aarch64 | Target::Riscv64 => chosen - Kernels - Rival,
-        // The stack and functions have address spaces of their own there.
-        Target::Amdgcn => {
-            let calls = OutsideCalls | IndirectCalls | InternalCalls;
-            let addresses = Alloca | StackSave | PointerCasts | AddressInitializers;
-            (chosen - calls - addresses - Rival) | (settings.features & Kernels)
-        }
+    let chosen = if settings.target.generates_rival() { chosen } else { chosen - Rival };
+    if !settings.target.is_gpu() {
+        return chosen - Kernels;
     }
+    // The stack and functions have address spaces of their own there.
+    let calls = OutsideCalls | IndirectCalls | InternalCalls;
+    let addresses = Alloca | StackSave | PointerCasts | AddressInitializers;
+    (chosen - calls - addresses) | (settings.features & Kernels)
 }
 
 fn choose_type(choices: &mut Choices) -> Type {

@@ -4,6 +4,7 @@
 //! so every operand is one [`Value`].
 
 mod body;
+mod byte_order;
 mod case;
 mod cfg;
 mod constant;
@@ -25,6 +26,7 @@ mod types;
 mod verify;
 
 pub use body::*;
+pub use byte_order::ByteOrder;
 pub use case::*;
 pub use cfg::*;
 pub use constant::*;

@@ -6,6 +6,8 @@
 
 use std::str::FromStr;
 
+use strum::VariantArray;
+
 use crate::Target;
 
 /// Words after the architecture that change the size of a pointer or the calling convention.
@@ -16,9 +18,7 @@ const PLAIN: [&str; 12] =
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum UnknownTarget {
-    #[error(
-        "unknown target `{0}`: use x86-32, x86-64, aarch64, riscv64, amdgcn, or a triple for one"
-    )]
+    #[error("unknown target `{0}`: use {names}, or a triple for one", names = target_names())]
     Architecture(String),
     #[error("`{0}` cannot be tested: phidiff knows only the usual ABI of {1}")]
     Abi(String, Target),
@@ -34,14 +34,8 @@ pub struct Triple {
     pub has_other_system: bool,
 }
 
-impl Target {
-    /// The system whose ABI is tested.
-    pub fn system(self) -> &'static str {
-        match self {
-            Self::X86_32 | Self::X86_64 | Self::Aarch64 | Self::Riscv64 => "Linux",
-            Self::Amdgcn => "amdhsa",
-        }
-    }
+fn target_names() -> String {
+    Target::VARIANTS.iter().map(Target::to_string).collect::<Vec<_>>().join(", ")
 }
 
 impl FromStr for Triple {
@@ -49,14 +43,8 @@ impl FromStr for Triple {
 
     fn from_str(triple: &str) -> Result<Self, UnknownTarget> {
         let (architecture, rest) = split(triple);
-        let target = match architecture {
-            "x86-32" | "i386" | "i486" | "i586" | "i686" | "i786" => Target::X86_32,
-            "x86-64" | "x86_64" | "x86_64h" | "amd64" => Target::X86_64,
-            "aarch64" | "arm64" => Target::Aarch64,
-            "riscv64" | "riscv64gc" => Target::Riscv64,
-            "amdgcn" => Target::Amdgcn,
-            _ => return Err(UnknownTarget::Architecture(triple.to_owned())),
-        };
+        let target = Target::of_architecture(architecture)
+            .ok_or_else(|| UnknownTarget::Architecture(triple.to_owned()))?;
         let words: Vec<_> = rest.split('-').collect();
         if words.iter().any(|word| OTHER_ABIS.iter().any(|abi| word.contains(abi))) {
             return Err(UnknownTarget::Abi(triple.to_owned(), target));

@@ -64,7 +64,7 @@ pub enum Aspect {
     /// A result in `st(0)` has more range or precision than its type.
     X87Rounding,
     /// The upper bits that the convention defines: of a `signext` or `zeroext` value, or of a
-    /// `float` in a riscv register.
+    /// NaN-boxed `float`.
     Extension,
     /// The code calls `memcpy` with ranges that overlap.
     Overlap,

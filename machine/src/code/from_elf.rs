@@ -2,11 +2,12 @@
 
 use object::{
     Architecture, FileFlags, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags,
-    RelocationTarget, SymbolSection, elf,
+    RelocationTarget, SymbolSection,
 };
-use phidiff_ir::Target;
+use phidiff_ir::{ByteOrder, Target};
 
 use super::{Code, Place, Relocation, Section, SectionKind};
+use crate::targets::Isa;
 
 /// Zero-filled data takes no room in a file, so its total size needs a limit of its own.
 const MAX_ZERO_BYTES: u64 = 1 << 28;
@@ -20,8 +21,8 @@ pub enum BadObject {
     Linked,
     #[error("the object holds code for {found:?}, not for {expected}")]
     WrongMachine { expected: Target, found: Architecture },
-    #[error("the object does not follow the lp64d convention; compile with -target-abi=lp64d")]
-    FloatConvention,
+    #[error("the object does not follow the {0} convention; compile with -target-abi={0}")]
+    FloatConvention(&'static str),
     #[error("the object has more than {} MiB of zero-filled data", MAX_ZERO_BYTES >> 20)]
     TooLarge,
     #[error("the relocation at {section}+{offset:#x} is malformed")]
@@ -47,7 +48,7 @@ impl Code {
             reader.read_symbol(&symbol)?;
         }
         for section in file.sections() {
-            reader.read_relocations(&section)?;
+            reader.read_relocations(&section, target.byte_order())?;
         }
         Ok(reader.code)
     }
@@ -55,24 +56,20 @@ impl Code {
 
 fn check_header(file: &object::File, expected: Target) -> Result<(), BadObject> {
     let found = file.architecture();
-    let matches = matches!(
-        (expected, found),
-        (Target::X86_32, Architecture::I386)
-            | (Target::X86_64, Architecture::X86_64)
-            | (Target::Aarch64, Architecture::Aarch64)
-            | (Target::Riscv64, Architecture::Riscv64)
-    );
-    if !matches || !file.is_little_endian() {
+    let order = if file.is_little_endian() { ByteOrder::Little } else { ByteOrder::Big };
+    let architecture = Isa::of(expected).map(|isa| isa.elf.architecture);
+    if architecture != Some(found) || order != expected.byte_order() {
         return Err(BadObject::WrongMachine { expected, found });
     }
     if file.kind() == ObjectKind::Relocatable { Ok(()) } else { Err(BadObject::Linked) }
 }
 
 fn check_float_convention(file: &object::File, expected: Target) -> Result<(), BadObject> {
-    if let (Target::Riscv64, FileFlags::Elf { e_flags, .. }) = (expected, file.flags())
-        && e_flags.0 & elf::EF_RISCV_FLOAT_ABI != elf::EF_RISCV_FLOAT_ABI_DOUBLE.0
+    if let Some(abi) = Isa::of(expected).and_then(|isa| isa.elf.float_abi.as_ref())
+        && let FileFlags::Elf { e_flags, .. } = file.flags()
+        && e_flags.0 & abi.mask != abi.value
     {
-        return Err(BadObject::FloatConvention);
+        return Err(BadObject::FloatConvention(abi.name));
     }
     Ok(())
 }
@@ -143,12 +140,16 @@ impl Reader {
         Ok(())
     }
 
-    fn read_relocations(&mut self, from: &object::Section) -> Result<(), BadObject> {
+    fn read_relocations(
+        &mut self,
+        from: &object::Section,
+        order: ByteOrder,
+    ) -> Result<(), BadObject> {
         let Some(index) = self.kept(from.index()) else { return Ok(()) };
         let symbol_count = self.code.symbols.len();
         let section = &mut self.code.sections[index];
         for (offset, relocation) in from.relocations() {
-            let relocation = convert(offset, &relocation, &section.bytes)
+            let relocation = convert(offset, &relocation, &section.bytes, order)
                 .filter(|relocation| relocation.symbol < symbol_count)
                 .ok_or_else(|| BadObject::MalformedRelocation {
                     section: section.name.clone(),
@@ -160,7 +161,12 @@ impl Reader {
     }
 }
 
-fn convert(offset: u64, relocation: &object::Relocation, bytes: &[u8]) -> Option<Relocation> {
+fn convert(
+    offset: u64,
+    relocation: &object::Relocation,
+    bytes: &[u8],
+    order: ByteOrder,
+) -> Option<Relocation> {
     let RelocationFlags::Elf { r_type: kind } = relocation.flags() else { return None };
     let symbol = match relocation.target() {
         RelocationTarget::Symbol(index) => index.0,
@@ -168,7 +174,7 @@ fn convert(offset: u64, relocation: &object::Relocation, bytes: &[u8]) -> Option
     };
     // Only x86-32 keeps addends in place, and every field that the loader knows there has 32 bits.
     let addend = if relocation.has_implicit_addend() {
-        i32::from_le_bytes(*bytes.get(offset as usize..)?.first_chunk()?).into()
+        (order.read(bytes.get(offset as usize..)?.get(..4)?) as i32).into()
     } else {
         relocation.addend()
     };

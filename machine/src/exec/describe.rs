@@ -7,12 +7,12 @@ use phidiff_oracle::{
 };
 
 use super::script::{Expected, Found, Miss, Step, Subject};
-use super::x87::X87;
-use super::{Cause, Fault, x86};
+use super::{Cause, Fault};
 use crate::address_space::Exit;
 use crate::library::LIBRARY;
 use crate::loader::Image;
-use crate::targets::{Isa, Slot};
+use crate::targets::x86::X87;
+use crate::targets::{CodeAt, Isa, Slot};
 use crate::{Aspect, Difference, Verdict};
 
 /// One call, as it was meant to run.
@@ -162,7 +162,7 @@ impl Scene<'_> {
             Subject::StackAlignment => self.differs(
                 Aspect::StackPointer,
                 format!("the stack's alignment at {at}"),
-                "16 bytes",
+                format!("{} bytes", self.isa.stack_align),
                 format!("{} bytes", 1 << actual.wrapping_sub(expected).trailing_zeros()),
             ),
             Subject::X87Depth if actual == u64::from(X87::BROKEN) => self.differs(
@@ -217,14 +217,14 @@ impl Scene<'_> {
             return verdict;
         }
         let at = self.location(pc);
-        let is_trap = (self.isa.is_trap)(self.image.instructions_at(pc));
+        let is_trap = (self.isa.instructions.is_trap)(self.image.instructions_at(pc));
         let (aspect, actual) = match cause {
             Cause::Read => (Aspect::Fault, format!("a bad read in the page at {page:#x} by {at}")),
             Cause::Write => {
                 (Aspect::Fault, format!("a bad write in the page at {page:#x} by {at}"))
             }
             Cause::Fetch => (Aspect::Fault, format!("a jump to {pc:#x}, where there is no code")),
-            Cause::Protection if self.is_aligned_access(pc) => {
+            Cause::Protection if (self.isa.instructions.needs_alignment)(self.code_at(pc)) => {
                 (Aspect::Fault, format!("a misaligned operand in {at}"))
             }
             Cause::Protection => (Aspect::Fault, format!("a protection fault in {at}")),
@@ -252,7 +252,12 @@ impl Scene<'_> {
             Cause::MisalignedStack => {
                 let call = if Exit::at(pc).is_some() { "the call to " } else { "" };
                 let place = format!("the stack's alignment at {call}{at}");
-                return self.differs(Aspect::StackPointer, place, "16 bytes", "less");
+                return self.differs(
+                    Aspect::StackPointer,
+                    place,
+                    format!("{} bytes", self.isa.stack_align),
+                    "less",
+                );
             }
             Cause::Overlap => {
                 let place = format!("the ranges passed to {at}");
@@ -262,9 +267,8 @@ impl Scene<'_> {
         self.differs(aspect, "the run", self.expected_event(goal), actual)
     }
 
-    fn is_aligned_access(&self, pc: u64) -> bool {
-        self.isa.is_x86()
-            && x86::needs_alignment(&x86::decode(self.isa, self.image.instructions_at(pc), pc))
+    pub(super) fn code_at(&self, pc: u64) -> CodeAt<'_> {
+        self.isa.code_at(self.image.instructions_at(pc), pc)
     }
 
     /// Names the instruction or library function at `pc`.
@@ -277,15 +281,11 @@ impl Scene<'_> {
         let starts = self.image.functions.iter().filter_map(|(id, start)| Some(((*start)?, id)));
         let function =
             starts.filter(|(start, _)| self.image.text().contains(start) && *start <= pc).max();
-        let bytes = self.image.instructions_at(pc);
-        let Some((start, function)) = function.filter(|_| !bytes.is_empty()) else {
+        let code = self.code_at(pc);
+        let Some((start, function)) = function.filter(|_| !code.bytes.is_empty()) else {
             return format!("the code at {pc:#x}");
         };
-        let instruction = match bytes.first_chunk() {
-            _ if self.isa.is_x86() => format!("`{}`", x86::decode(self.isa, bytes, pc)),
-            Some(word) => format!("the instruction {:#010x}", u32::from_le_bytes(*word)),
-            None => "the instruction".to_owned(),
-        };
+        let instruction = (self.isa.instructions.show)(code);
         format!("{instruction} at @{}+{:#x}", self.name(function), pc - start)
     }
 
@@ -329,7 +329,7 @@ impl Scene<'_> {
         let place = self.global_byte(address);
         if let Some(ty) = expected.nan_at(address) {
             let size = self.isa.target.scalar_bits(ty) as usize / 8;
-            let bits = actual[..size].iter().rfold(0, |bits, byte| bits << 8 | u128::from(*byte));
+            let bits = self.isa.target.byte_order().read(&actual[..size]);
             let place = format!("the {ty} at {place}");
             return self.differs(Aspect::Memory, place, "nan", shown(ty, LaneValue::Known(bits)));
         }

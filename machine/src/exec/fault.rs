@@ -23,8 +23,8 @@ pub enum Cause {
     X87InUse,
     /// A call into the run-time library with control registers that are not at their defaults.
     ChangedModes,
-    /// A stack pointer that is not aligned to 16, at a call into the run-time library or as the
-    /// base of an aarch64 access.
+    /// A stack pointer that is not aligned at a call into the run-time library, or as the base of
+    /// an access where the processor checks that.
     MisalignedStack,
     /// A call to `memcpy` with ranges that overlap and are not the same.
     Overlap,

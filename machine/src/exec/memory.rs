@@ -8,6 +8,7 @@ use std::io;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 
+use phidiff_ir::ByteOrder;
 use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
 
 use super::noise::Noise;
@@ -51,11 +52,12 @@ pub struct GuestMemory {
     data_end: Cell<u64>,
     stack_floor: Cell<u64>,
     noise: Cell<Noise>,
+    order: ByteOrder,
 }
 
 impl GuestMemory {
     /// Reserves the guest's address space at `host_address` if that is free, and else anywhere.
-    pub fn new(host_address: u64) -> io::Result<Self> {
+    pub fn new(host_address: u64, order: ByteOrder) -> io::Result<Self> {
         let (hint, flags) = (host_address as *mut _, MapFlags::PRIVATE | MapFlags::NORESERVE);
         // SAFETY: without `FIXED`, the new mapping replaces nothing and is ours alone.
         let mapping = unsafe {
@@ -67,7 +69,7 @@ impl GuestMemory {
         // SAFETY: the advice changes nothing in this process, and a child never uses the mapping.
         unsafe { mm::madvise(mapping.at(0).cast(), mapping.size, mm::Advice::LinuxDontFork) }?;
         let (data_end, stack_floor) = (DATA.start.into(), STACK.end.into());
-        let memory = Self { mapping, data_end, stack_floor, noise: Cell::default() };
+        let memory = Self { mapping, data_end, stack_floor, noise: Cell::default(), order };
         memory.move_boundary(CODE.start, CODE.end)?;
         Ok(memory)
     }
@@ -185,11 +187,13 @@ impl GuestMemory {
     /// Reads a number of up to 16 bytes.
     pub fn load(&self, address: u64, size: usize) -> Result<u128, Fault> {
         let mut bytes = [0; 16];
-        self.read(address, &mut bytes[..size]).map(|()| u128::from_le_bytes(bytes))
+        self.read(address, &mut bytes[..size]).map(|()| self.order.read(&bytes[..size]))
     }
 
     pub fn store(&self, address: u64, size: usize, value: u128) -> Result<(), Fault> {
-        self.write(address, &value.to_le_bytes()[..size])
+        let mut bytes = [0; 16];
+        self.order.write(value, &mut bytes[..size]);
+        self.write(address, &bytes[..size])
     }
 
     /// The first of these stack addresses that no longer holds its noise. They share a page.
@@ -218,5 +222,19 @@ pub unsafe fn replace_code(start: *mut u8, old_size: usize, code: &[u8]) {
     unsafe {
         ptr::copy_nonoverlapping(code.as_ptr(), start, code.len());
         ptr::write_bytes(start.add(code.len()), 0, old_size.saturating_sub(code.len()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_follow_the_guests_byte_order() {
+        let memory = GuestMemory::new(0, ByteOrder::Big).unwrap();
+        memory.resize(4).unwrap();
+        memory.store(DATA.start, 4, 0x0102_0304).unwrap();
+        assert_eq!(memory.load(DATA.start, 1), Ok(1));
+        assert_eq!(memory.load(DATA.start + 2, 2), Ok(0x0304));
     }
 }

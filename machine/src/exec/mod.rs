@@ -10,9 +10,8 @@
 mod arbiter;
 mod budget;
 mod describe;
-mod emulator;
+pub(crate) mod emulator;
 mod engine;
-mod extensions;
 mod fault;
 mod memory;
 #[cfg_attr(not(all(target_arch = "x86_64", target_os = "linux")), path = "native/absent.rs")]
@@ -21,13 +20,11 @@ mod noise;
 mod placement;
 mod plan;
 mod player;
-mod registers;
+pub(crate) mod registers;
 mod script;
 mod session;
 mod signals;
 mod trust;
-mod x86;
-mod x87;
 
 use std::io;
 
@@ -39,7 +36,6 @@ pub use self::engine::{Check, EngineKind, ExecKind};
 use self::engine::{Engine, Engines, Grace, Played};
 pub(crate) use self::fault::{Cause, Fault};
 pub(crate) use self::memory::GuestMemory;
-pub(crate) use self::registers::{DEFAULT_MXCSR, DEFAULT_X87_CONTROL, x86_modes};
 use self::script::Step;
 use self::session::Session;
 pub use self::signals::SignalSample;

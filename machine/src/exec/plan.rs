@@ -162,13 +162,13 @@ impl CallScript<'_> {
         Ok(frame)
     }
 
-    /// Aligns the arguments to 16 as promised, and to more only by chance.
+    /// Aligns the arguments as promised, and to more only by chance.
     fn frame(&self, layout: &Layout) -> Frame {
         let placements = layout.params.iter().chain(&layout.result);
         let lent = placements.filter(|placement| matches!(placement, Placement::Behind { .. }));
         let watched_end = STACK.end - lent.count() as u64 * POINTEE_BYTES;
         let lowest = watched_end - CALLER_STACK - u64::from(layout.stack_bytes);
-        let arguments = (lowest & !63) - (self.noise.word(777) & 48);
+        let arguments = (lowest & !63) - (self.noise.word(777) & (64 - self.isa.stack_align));
         Frame {
             stack_pointer: arguments - u64::from(self.isa.pushed_bytes()),
             watched: (arguments + u64::from(layout.stack_bytes), watched_end),
@@ -192,8 +192,8 @@ impl CallScript<'_> {
     ) -> Result<(), Absent> {
         let (exit, signature, layout) = self.planner.function(call.function)?;
         self.steps.push(Step::RunTo { exit });
-        let residue = self.isa.stack_residue();
-        self.expect(Slot::Int(self.isa.stack_pointer), 4, residue, Subject::StackAlignment);
+        let (bits, residue) = (self.isa.stack_align.ilog2(), self.isa.stack_residue());
+        self.expect(Slot::Int(self.isa.stack_pointer), bits, residue, Subject::StackAlignment);
         self.expect_float_state(0);
         let args = call.args.iter().zip(&signature.params).zip(&layout.params);
         for (index, ((arg, param), placement)) in args.enumerate() {
@@ -264,14 +264,14 @@ impl CallScript<'_> {
     }
 
     fn expect_float_state(&mut self, x87_depth: u64) {
-        if self.isa.is_x86() {
+        if self.isa.has_x87 {
             self.expect(Slot::X87Depth, 8, x87_depth, Subject::X87Depth);
         }
         self.expect(Slot::Modes, 64, self.isa.modes.default, Subject::Modes);
     }
 
     fn expect_barriers(&mut self, count: usize) {
-        if count > 0 && self.isa.is_x86() {
+        if count > 0 && self.isa.needs_barriers {
             self.steps.push(Step::ExpectBarriers(count as u32));
         }
     }

@@ -9,11 +9,11 @@ use super::noise::Noise;
 use super::registers::{CANONICAL_NAN, Registers, extend, low_bits};
 use super::script::{Expected, Found, Miss, Step};
 use super::signals::Signals;
-use super::x87::X87;
 use super::{Cause, Fault, GuestMemory};
 use crate::Abi;
 use crate::address_space::{DATA, Exit, PAGE, page_of};
 use crate::library::{LIBRARY, MAX_PARAMS, Manner, Routine};
+use crate::targets::x86::X87;
 use crate::targets::{Cursor, Isa, Placement, Slot};
 
 /// How much of the stack below its return address a callee spoils.
@@ -107,7 +107,10 @@ impl<P: Processor> Player<'_, P> {
             Step::ExpectVisible(VisibleWord { known: 0, .. }) => {}
             Step::ExpectVisible(VisibleWord { offset, bits, known, .. }) => {
                 let address = self.run.pointee.wrapping_add_signed(offset.into());
-                let actual = self.stage.memory.load(address, 8)? as u64;
+                // The word lists bytes from the lowest bits up, whatever the byte order.
+                let mut bytes = [0; 8];
+                self.stage.memory.read(address, &mut bytes)?;
+                let actual = u64::from_le_bytes(bytes);
                 require(actual & known == bits, actual)?;
             }
             Step::ExpectIntact { start, end } => self.expect_intact(start.into(), end.into())?,
@@ -163,7 +166,7 @@ impl<P: Processor> Player<'_, P> {
         let mut instruction = [0; 4];
         let is_trap = fault.cause == Cause::Instruction
             && self.stage.memory.read(self.registers.pc, &mut instruction).is_ok()
-            && (self.stage.isa.is_trap)(&instruction);
+            && (self.stage.isa.instructions.is_trap)(&instruction);
         if is_trap { Ok(()) } else { Err(fault.into()) }
     }
 
@@ -189,7 +192,9 @@ impl<P: Processor> Player<'_, P> {
             return Err(Cause::ChangedModes.into());
         }
         // A probe is called from the middle of a prologue.
-        if routine.manner != Manner::StackProbe && self.run.frame % 16 != isa.stack_residue() {
+        if routine.manner != Manner::StackProbe
+            && self.run.frame & (isa.stack_align - 1) != isa.stack_residue()
+        {
             return Err(Cause::MisalignedStack.into());
         }
         let mut cursor = Cursor::new(isa, Abi::C);

@@ -3,23 +3,11 @@
 use phidiff_ir::Extension;
 
 use super::noise::RegisterNoise;
-use super::x87::X87;
+use crate::targets::x86::X87;
 use crate::targets::{Isa, members};
 
-/// Round to nearest, with every exception masked, as a process starts.
-pub const DEFAULT_X87_CONTROL: u16 = 0x37f;
-pub const DEFAULT_MXCSR: u32 = 0x1f80;
-
-/// The bits of EFLAGS that a process always has set.
-pub const X86_FIXED_FLAGS: u64 = 0x202;
-
-/// What riscv reads from a floating register that holds no properly boxed `float`.
+/// What a processor reads from a floating register that holds no properly boxed `float`.
 pub const CANONICAL_NAN: u32 = 0x7fc0_0000;
-
-/// The x87 control word, the control bits of MXCSR and the direction flag, 16 bits apart.
-pub const fn x86_modes(x87_control: u16, mxcsr: u32, flags: u64) -> u64 {
-    x87_control as u64 | (mxcsr as u64 & 0xffc0) << 16 | (flags >> 10 & 1) << 32
-}
 
 pub fn low_bits(bits: u32) -> u64 {
     u64::MAX >> (64 - bits)

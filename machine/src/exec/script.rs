@@ -56,7 +56,7 @@ pub enum Subject {
     Extension {
         argument: Option<u16>,
     },
-    /// The ones above a `float` in a riscv register.
+    /// The ones above a `float` in a floating register.
     NanBox {
         argument: Option<u16>,
     },

@@ -1,14 +1,14 @@
 //! When a difference is not the compiler's fault.
 
+use super::Cause;
 use super::describe::Scene;
-use super::{Cause, extensions, x86};
 use crate::Verdict;
 use crate::address_space::{self, STACK};
 
 impl Scene<'_> {
     /// The verdict on a fault that may be no fault of the compiler's.
     pub fn excuse(&self, cause: Cause, page: u64, pc: u64) -> Option<Verdict> {
-        let bytes = self.image.instructions_at(pc);
+        let (code, instructions) = (self.code_at(pc), &self.isa.instructions);
         let overflowed = (STACK.start - (16 << 20)..STACK.start).contains(&page);
         if overflowed && self.run.stack_bytes > address_space::size(&STACK) as u64 / 1024 {
             let reason = "the compiled code needs more stack than phidiff gives it";
@@ -16,12 +16,11 @@ impl Scene<'_> {
         }
         let is_beyond_engine = match cause {
             Cause::Unfit => true,
-            _ if bytes.is_empty() || (self.isa.is_trap)(bytes) => false,
-            _ if self.isa.is_x86() => x86::excuses(&x86::decode(self.isa, bytes, pc), cause),
-            _ => cause == Cause::Instruction,
+            _ if code.bytes.is_empty() || (instructions.is_trap)(code.bytes) => false,
+            _ => (instructions.is_beyond_executor)(code, cause),
         };
         is_beyond_engine.then(|| {
-            let needed = extensions::needed_by(self.isa, bytes, pc);
+            let needed = (instructions.extension)(code);
             Verdict::Unfit(needed.unwrap_or_else(|| self.location(pc)))
         })
     }

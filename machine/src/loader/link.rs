@@ -1,7 +1,6 @@
 //! Gives every symbol its address and applies the relocations.
 
-use object::elf;
-use phidiff_ir::{EntityRef, GlobalId, Linkage, Module, Symbol, Target};
+use phidiff_ir::{EntityRef, GlobalId, Linkage, Module, Symbol};
 use phidiff_oracle::Reference;
 use rustc_hash::FxHashMap;
 
@@ -141,16 +140,20 @@ impl<'a> Linker<'a> {
                 .global_at(field.address)
                 .is_none_or(|global| !self.globals.is_defined(global));
             if let (true, Some(function)) = (is_left, image.functions[field.function]) {
-                let bytes = function.wrapping_add_signed(field.offset).to_le_bytes();
-                image.bytes_mut(field.address, field.size).copy_from_slice(&bytes[..field.size]);
+                let address = function.wrapping_add_signed(field.offset);
+                self.write(image, field.address, field.size, address);
             }
         }
+    }
+
+    fn write(&self, image: &mut Image, address: u64, size: usize, value: u64) {
+        self.isa.target.byte_order().write(value.into(), image.bytes_mut(address, size));
     }
 
     fn relocate_section(&mut self, section: usize, image: &mut Image) -> Result<(), LoadError> {
         let definition = &self.code.sections[section];
         let bytes = image.bytes_mut(self.section_addresses[section], definition.bytes.len());
-        // The lower half of a riscv address may come before the upper half that it needs.
+        // The lower half of an address may come before the upper half that it needs.
         let mut unpaired = Vec::new();
         for relocation in &definition.relocations {
             match self.relocate(section, relocation, bytes) {
@@ -178,9 +181,18 @@ impl<'a> Linker<'a> {
         } as i64;
         let place = (self.section_addresses[section] + offset.min(bytes.len() as u64)) as i64;
         let tables = &mut self.tables;
-        let mut fixup =
-            Fixup { kind, bytes, offset: offset as usize, place, symbol, addend, tables };
-        (self.isa.relocate)(&mut fixup).map_err(|problem| LoadError::Relocation {
+        let mut fixup = Fixup {
+            kind,
+            bytes,
+            offset: offset as usize,
+            place,
+            symbol,
+            addend,
+            tables,
+            data_order: self.isa.target.byte_order(),
+            instruction_order: self.isa.instruction_order,
+        };
+        (self.isa.elf.relocate)(&mut fixup).map_err(|problem| LoadError::Relocation {
             target: self.isa.target,
             kind: kind.0,
             symbol: name.clone(),
@@ -191,10 +203,9 @@ impl<'a> Linker<'a> {
 
     /// The address that stands for `place`, given which global the relocation seems to mean.
     fn redirect(&mut self, place: Place, relocation: &Relocation) -> u64 {
-        // An x86-64 operand counts from the end of its instruction, at least 4 bytes on.
-        let is_biased = self.isa.target == Target::X86_64 && relocation.kind == elf::R_X86_64_PC32;
+        let bias = (self.isa.elf.bias)(relocation.kind);
         let meant = place.offset.wrapping_add_signed(relocation.addend);
-        match self.globals.sharer_at(place.section, meant.wrapping_add(4 * u64::from(is_biased))) {
+        match self.globals.sharer_at(place.section, meant.wrapping_add(bias)) {
             Some(sharer) => {
                 self.doubtful = self.doubtful.or(Some(sharer.global));
                 sharer.address - sharer.offsets.start + place.offset
@@ -215,7 +226,8 @@ impl<'a> Linker<'a> {
     fn append_got(&self, image: &mut Image) -> Result<(), LoadError> {
         let start = image.reserve_code(8, 8 * self.tables.got_entries.len())?;
         for (address, index) in &self.tables.got_entries {
-            image.bytes_mut(start + 8 * *index as u64, 8).copy_from_slice(&address.to_le_bytes());
+            let size = self.isa.word_bits() as usize / 8;
+            self.write(image, start + 8 * *index as u64, size, *address as u64);
         }
         Ok(())
     }

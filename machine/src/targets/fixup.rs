@@ -1,6 +1,7 @@
 //! One relocation with its addresses known, and the ways of writing a field.
 
 use object::elf::RelocationType;
+use phidiff_ir::ByteOrder;
 use rustc_hash::FxHashMap;
 
 /// What is wrong with a relocation.
@@ -23,7 +24,7 @@ pub struct Tables {
     pub got: i64,
     /// For each address in that table, its index. Every entry takes 8 bytes.
     pub got_entries: FxHashMap<i64, usize>,
-    /// The offset that each riscv `auipc` starts to add, by the instruction's address.
+    /// By an instruction's address, the offset whose upper part it adds, for a later one to finish.
     pub upper_parts: FxHashMap<i64, i64>,
     /// The address of `veneers`, which follow the text.
     pub veneers_start: i64,
@@ -41,6 +42,8 @@ pub struct Fixup<'a> {
     pub symbol: i64,
     pub addend: i64,
     pub tables: &'a mut Tables,
+    pub data_order: ByteOrder,
+    pub instruction_order: ByteOrder,
 }
 
 impl Fixup<'_> {
@@ -64,17 +67,28 @@ impl Fixup<'_> {
         self.got_entry_for(self.symbol).wrapping_add(self.addend)
     }
 
+    fn field(&mut self, size: usize) -> Result<&mut [u8], FixupError> {
+        let field = self.bytes.get_mut(self.offset..).and_then(|rest| rest.get_mut(..size));
+        field.ok_or(FixupError::OutsideSection)
+    }
+
     /// The `size` bytes at the field, as a number.
-    pub fn read(&self, size: usize) -> Result<i64, FixupError> {
-        let field = self.bytes.get(self.offset..).and_then(|rest| rest.get(..size));
-        let field = field.ok_or(FixupError::OutsideSection)?;
-        Ok(field.iter().rfold(0, |value, byte| value << 8 | i64::from(*byte)))
+    pub fn read(&mut self, size: usize) -> Result<i64, FixupError> {
+        Ok(self.data_order.read(self.field(size)?) as i64)
     }
 
     /// Stores the low `size` bytes of `value`.
     pub fn write(&mut self, size: usize, value: i64) -> Result<(), FixupError> {
-        let field = self.bytes.get_mut(self.offset..).and_then(|rest| rest.get_mut(..size));
-        field.ok_or(FixupError::OutsideSection)?.copy_from_slice(&value.to_le_bytes()[..size]);
+        self.data_order.write(value as u128, self.field(size)?);
+        Ok(())
+    }
+
+    pub fn read_instruction(&mut self, size: usize) -> Result<i64, FixupError> {
+        Ok(self.instruction_order.read(self.field(size)?) as i64)
+    }
+
+    pub fn write_instruction(&mut self, size: usize, bits: i64) -> Result<(), FixupError> {
+        self.instruction_order.write(bits as u128, self.field(size)?);
         Ok(())
     }
 
@@ -97,11 +111,11 @@ impl Fixup<'_> {
         pieces: &[(u32, u32, u32)],
     ) -> Result<(), FixupError> {
         let instruction =
-            pieces.iter().fold(self.read(size)?, |instruction, &(from, to, width)| {
+            pieces.iter().fold(self.read_instruction(size)?, |instruction, &(from, to, width)| {
                 let mask = (1 << width) - 1;
                 instruction & !(mask << to) | (value >> from & mask) << to
             });
-        self.write(size, instruction)
+        self.write_instruction(size, instruction)
     }
 }
 
@@ -129,4 +143,30 @@ impl FieldRange {
 /// `value`, if it fits in `bits` bits as a signed number.
 pub fn fitted(value: i64, bits: u32) -> Result<i64, FixupError> {
     FieldRange::Signed.check(value, bits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn data_and_instructions_each_have_their_byte_order() {
+        let mut bytes = [0, 0, 0xff, 0x00];
+        let mut fixup = Fixup {
+            kind: object::elf::R_AARCH64_NONE,
+            bytes: &mut bytes,
+            offset: 0,
+            place: 0,
+            symbol: 0,
+            addend: 0,
+            tables: &mut Tables::default(),
+            data_order: ByteOrder::Big,
+            instruction_order: ByteOrder::Little,
+        };
+        fixup.write(2, 0x1234).unwrap();
+        assert_eq!(fixup.read(2), Ok(0x1234));
+        fixup.offset = 2;
+        fixup.scatter(2, 0xa, &[(0, 8, 4)]).unwrap();
+        assert_eq!(bytes, [0x12, 0x34, 0xff, 0x0a]);
+    }
 }

@@ -1,21 +1,33 @@
-//! What differs between targets: calling conventions, registers and relocations.
+//! One record for each target, [`Isa`], with all that the loader, the harness and the executors know
+//! of it. No other part of this crate asks which target it has.
+//!
+//! A target's module fills every field, so a new one inherits nothing by accident:
+//!
+//! - its registers and calling convention, which the harness follows and checks;
+//! - its [`ElfModel`]: which objects are its own, and their relocations;
+//! - its [`InstructionSet`], for telling a compiler's fault from an executor's limit;
+//! - its [`UnicornModel`]: how the emulator is set up, what it gets wrong, and what makes up for it.
+//!
+//! Byte order, pointer width and data layout are in the record of [`Target`] itself.
 
 mod aarch64;
-mod aarch64_relocations;
 mod fixup;
+mod instructions;
 mod placement;
 mod riscv64;
-mod x86_32;
-mod x86_64;
+pub(crate) mod x86;
 
-use phidiff_ir::{Extension, Target, Type};
-use unicorn_engine::{Arch, Mode};
+use object::Architecture;
+use object::elf::RelocationType;
+use phidiff_ir::{ByteOrder, Extension, Target, Type};
 
 pub use fixup::FixupError;
 pub(crate) use fixup::{Fixup, Tables};
+pub(crate) use instructions::{CodeAt, InstructionSet};
 pub(crate) use placement::{Cursor, Placement, Slot};
 
-/// All that the loader and the executors know of one target.
+use crate::exec::emulator::UnicornModel;
+
 pub(crate) struct Isa {
     pub target: Target,
     /// The integer registers, in the order of [`Slot::Int`].
@@ -23,6 +35,8 @@ pub(crate) struct Isa {
     /// How many vector or floating registers there are, and what precedes their numbers.
     pub vectors: (u8, &'static str),
     pub stack_pointer: u8,
+    /// What the stack pointer is a multiple of before a call: a power of two, up to 64.
+    pub stack_align: u64,
     /// How many bytes below the stack pointer a signal leaves alone.
     pub red_zone: u8,
     /// Where a function finds its return address.
@@ -38,9 +52,16 @@ pub(crate) struct Isa {
     pub result: fn(&mut Cursor, Type) -> Placement,
     pub argument: fn(&mut Cursor, Type) -> Placement,
     pub extension: ExtensionRules,
-    /// Whether these bytes start with an instruction that `llvm.trap` becomes.
-    pub is_trap: fn(&[u8]) -> bool,
-    pub relocate: fn(&mut Fixup) -> Result<(), FixupError>,
+    /// Whether a `float` in a floating register must have 32 ones above it.
+    pub boxes_floats: bool,
+    /// Whether there is an x87 stack, which must be empty at calls and hold only the result after.
+    pub has_x87: bool,
+    /// Whether each `seq_cst` store and fence must run an instruction that counts as a barrier.
+    pub needs_barriers: bool,
+    /// It need not be that of data: aarch64's instructions are always little-endian.
+    pub instruction_order: ByteOrder,
+    pub instructions: InstructionSet,
+    pub elf: ElfModel,
     pub unicorn: UnicornModel,
 }
 
@@ -72,60 +93,60 @@ impl ExtensionRules {
     }
 }
 
-/// How unicorn names the target and its registers.
-pub(crate) struct UnicornModel {
-    pub arch: Arch,
-    pub mode: Mode,
-    pub cpu: Option<i32>,
-    pub int_register: fn(u8) -> i32,
-    pub first_vector: i32,
-    pub flags: Option<i32>,
-    /// The register that holds [`Isa::modes`], where one does.
-    pub modes: Option<i32>,
-    pub program_counter: i32,
-    /// What a new engine lacks of the state in which a process starts.
-    pub initial_state: &'static [(i32, u64)],
+pub(crate) struct ElfModel {
+    pub architecture: Architecture,
+    /// The convention for floats that an object must follow, where its header states one.
+    pub float_abi: Option<FloatAbi>,
+    pub relocate: fn(&mut Fixup) -> Result<(), FixupError>,
+    /// How far beyond its symbol and addend a relocation of this type really points, at least.
+    pub bias: fn(RelocationType) -> u64,
+}
+
+/// An object follows the convention `name` if its header's flags under `mask` are `value`.
+pub(crate) struct FloatAbi {
+    pub name: &'static str,
+    pub mask: u32,
+    pub value: u32,
 }
 
 impl Isa {
     /// `None` for a target whose code is never run.
     pub fn of(target: Target) -> Option<&'static Self> {
         match target {
-            Target::X86_32 => Some(&x86_32::ISA),
-            Target::X86_64 => Some(&x86_64::ISA),
+            Target::X86_32 => Some(&x86::x86_32::ISA),
+            Target::X86_64 => Some(&x86::x86_64::ISA),
             Target::Aarch64 => Some(&aarch64::ISA),
             Target::Riscv64 => Some(&riscv64::ISA),
             Target::Amdgcn => None,
         }
     }
 
-    pub fn is_x86(&self) -> bool {
-        matches!(self.target, Target::X86_32 | Target::X86_64)
+    pub fn code_at<'a>(&'a self, bytes: &'a [u8], address: u64) -> CodeAt<'a> {
+        CodeAt { isa: self, bytes, address }
     }
 
     pub fn word_bits(&self) -> u32 {
         self.target.pointer_bits()
     }
 
-    /// Where a value of `bits` bits in `slot` must have 32 ones above it, as a `float` in a riscv
-    /// floating register must.
+    /// Where a value of `bits` bits in `slot` must have 32 ones above it.
     pub fn nan_box(&self, slot: Slot, bits: u32) -> Option<Slot> {
-        match (self.target, slot, bits) {
-            (Target::Riscv64, Slot::Vector { register, byte: 0 }, 32) => {
+        match (self.boxes_floats, slot, bits) {
+            (true, Slot::Vector { register, byte: 0 }, 32) => {
                 Some(Slot::Vector { register, byte: 4 })
             }
             _ => None,
         }
     }
 
-    /// The low four bits of the stack pointer as a function starts.
+    /// The remainder of the stack pointer by its alignment as a function starts.
     pub fn stack_residue(&self) -> u64 {
-        u64::from(self.pushed_bytes()).wrapping_neg() % 16
+        u64::from(self.pushed_bytes()).wrapping_neg() & (self.stack_align - 1)
     }
 
     /// How many bytes a call instruction pushes.
     pub fn pushed_bytes(&self) -> u32 {
-        if self.is_x86() { self.word_bits() / 8 } else { 0 }
+        if matches!(self.return_address, Slot::Stack(_)) { self.word_bits() / 8 } else { 0 }
     }
 }
 

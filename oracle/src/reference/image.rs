@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use phidiff_ir::{FuncId, Scalar};
+use phidiff_ir::{ByteOrder, FuncId, Scalar};
 
 use super::map::{GLOBAL_ALIGN, GLOBALS_BASE};
 use super::value::is_nan;
@@ -56,6 +56,7 @@ impl Chunk {
 /// All of global memory at one moment, padding included.
 #[derive(Clone, Debug)]
 pub struct MemoryImage {
+    pub(crate) order: ByteOrder,
     pub(crate) initial: Arc<[Chunk]>,
     /// The chunks that differ from the initial ones, in order.
     pub(crate) changed: Vec<(usize, Chunk)>,
@@ -121,8 +122,8 @@ impl MemoryImage {
                 Some(GLOBALS_BASE + (index * CHUNK + expected.first_difference(actual)?) as u64)
             });
         let is_wrong = |(address, ty): &&(u64, Scalar)| {
-            let bytes = actual[(address - GLOBALS_BASE) as usize..][..8].iter();
-            !is_nan(*ty, bytes.rfold(0, |bits, byte| bits << 8 | u128::from(*byte)))
+            let size = ty.fixed_bits().unwrap_or_default() as usize / 8;
+            !is_nan(*ty, self.order.read(&actual[(address - GLOBALS_BASE) as usize..][..size]))
         };
         wrong_byte.or_else(|| self.nans.iter().find(is_wrong).map(|(address, _)| *address))
     }

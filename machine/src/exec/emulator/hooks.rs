@@ -4,18 +4,15 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use phidiff_ir::Target;
 use unicorn_engine::{MemType, Prot, TlbEntry, uc_error};
 
 use super::blocks::Blocks;
-use super::encodings::RiscvMinMax;
-use super::nan_boxing::{self, Repair, SingleOp};
 use super::rival::Rival;
-use super::x86_aids::{self, UpperHalf};
-use super::{Uc, stack_alignment};
+use super::{Corrections, Stop, TextScan, Uc, stack_pointer};
 use crate::address_space::{CODE, page_of};
 use crate::exec::signals::Pending;
-use crate::exec::{Cause, Fault, GuestMemory, x86};
+use crate::exec::{Cause, Fault, GuestMemory};
+use crate::loader::Image;
 use crate::targets::Isa;
 
 /// The state that the hooks share with the emulator.
@@ -28,11 +25,7 @@ pub struct Watch {
     pub barriers: u64,
     pub may_hide_faults: bool,
     pub rival: Option<Rival>,
-    /// What to put back before the next instruction.
-    upper_half: Option<UpperHalf>,
-    boxing: Option<Repair>,
-    /// Whether aarch64's `sp` was misaligned when it was last seen.
-    is_stack_misaligned: bool,
+    corrections: Box<dyn Corrections>,
     signals: Pending,
     /// Why the run ended, and where if unicorn's program counter will not say.
     pub stop: Option<(Fault, Option<u64>)>,
@@ -62,12 +55,15 @@ impl Watch {
             barriers: 0,
             may_hide_faults: false,
             rival: None,
-            upper_half: None,
-            boxing: None,
-            is_stack_misaligned: false,
+            corrections: (isa.unicorn.corrections)(isa),
             signals: Pending::default(),
             stop: None,
         }
+    }
+
+    pub fn load(&mut self, image: &Image) -> TextScan {
+        self.blocks.load(image);
+        self.corrections.load(image)
     }
 
     pub fn forget_runs(&mut self) {
@@ -78,7 +74,7 @@ impl Watch {
 
     pub fn start(&mut self, budget: u64, signals: Pending) {
         (self.budget, self.signals) = (budget, signals);
-        (self.upper_half, self.boxing, self.is_stack_misaligned) = (None, None, false);
+        self.corrections.start();
         self.stop = None;
         if let Some(rival) = &mut self.rival {
             rival.restart();
@@ -105,101 +101,47 @@ impl Watch {
         None
     }
 
-    fn halt(&mut self, unicorn: &mut Uc, cause: Cause, pc: u64) {
+    fn halt(&mut self, unicorn: &mut Uc, (cause, pc): Stop) {
         self.stop.get_or_insert((cause.into(), Some(pc)));
         unicorn.emu_stop().expect("a running engine can be stopped");
     }
 
     fn block(&mut self, unicorn: &mut Uc, address: u64, size: u32) {
         if self.budget == 0 {
-            return self.halt(unicorn, Cause::Runaway, address);
+            return self.halt(unicorn, (Cause::Runaway, address));
         }
         self.budget -= 1;
-        let (block, operands) = self.blocks.at(address, size);
+        let (block, code) = self.blocks.at(address, size, &mut *self.corrections);
         self.instructions += u64::from(block.instructions);
         self.barriers += u64::from(block.barriers);
         self.may_hide_faults |= block.may_hide_faults;
-        let misaligned =
-            operands.iter().find(|user| x86_aids::is_misaligned(self.isa, unicorn, user));
-        let stop = block.stop.or(misaligned.map(|user| (Cause::Protection, user.ip())));
-        if let Some((cause, pc)) = stop {
-            self.halt(unicorn, cause, pc);
-        } else if self.is_stack_misaligned {
-            self.aid_aarch64(unicorn, address);
+        let stop = block.stop.or_else(|| self.corrections.before_block(unicorn, code, block));
+        if let Some(stop) = stop {
+            self.halt(unicorn, stop);
         }
     }
 
-    fn stack_pointer(&self, unicorn: &Uc) -> u64 {
-        let register = (self.isa.unicorn.int_register)(self.isa.stack_pointer);
-        unicorn.reg_read(register).expect("unicorn knows the stack pointer")
-    }
-
-    /// Runs before an instruction that needs help or follows one, and may run before any other.
+    /// Runs before an instruction that the corrections asked for, and may run before any other.
     pub fn instruction(&mut self, unicorn: &mut Uc, address: u64) {
         if !self.signals.is_empty() {
-            self.signals.deliver(&self.memory, self.stack_pointer(unicorn));
+            self.signals.deliver(&self.memory, stack_pointer(self.isa, unicorn));
         }
-        match self.isa.target {
-            Target::X86_32 | Target::X86_64 => self.aid_x86(unicorn, address),
-            Target::Aarch64 => self.aid_aarch64(unicorn, address),
-            Target::Riscv64 => self.aid_riscv(unicorn, address),
-            Target::Amdgcn => {}
+        let code = self.blocks.code_at(address);
+        if let Some(stop) = self.corrections.before_instruction(unicorn, &self.memory, code) {
+            self.halt(unicorn, stop);
         }
-    }
-
-    fn aid_aarch64(&mut self, unicorn: &mut Uc, address: u64) {
-        self.is_stack_misaligned = !self.stack_pointer(unicorn).is_multiple_of(16);
-        if self.is_stack_misaligned
-            && let Some(pc) = stack_alignment::first_access(self.blocks.bytes_at(address), address)
-        {
-            self.halt(unicorn, Cause::MisalignedStack, pc);
-        }
-    }
-
-    fn aid_riscv(&mut self, unicorn: &mut Uc, address: u64) {
-        if let Some(repair) = self.boxing.take() {
-            repair.apply(unicorn);
-        }
-        let bytes = self.blocks.bytes_at(address);
-        self.boxing = SingleOp::decode(bytes).map(|op| op.prepare(unicorn));
-        let float = |number| nan_boxing::read(unicorn, number);
-        if RiscvMinMax::decode(bytes).is_some_and(|it| it.is_miscomputed(float)) {
-            self.halt(unicorn, Cause::Unfit, address);
-        }
-    }
-
-    fn aid_x86(&mut self, unicorn: &mut Uc, address: u64) {
-        if let Some(upper_half) = self.upper_half.take() {
-            upper_half.restore(unicorn);
-        }
-        let Some(instruction) = self.blocks.aided(address) else { return };
-        if x86::needs_alignment(instruction)
-            && x86_aids::is_misaligned(self.isa, unicorn, instruction)
-        {
-            return self.halt(unicorn, Cause::Protection, address);
-        }
-        self.upper_half = UpperHalf::at_risk(self.isa, unicorn, &self.memory, instruction);
     }
 
     fn exception(&mut self, unicorn: &mut Uc, number: u32) {
         let pc = unicorn.pc_read().expect("unicorn knows the program counter");
-        let (cause, pc) = match (self.isa.target, number) {
-            // unicorn has already stepped over the instruction.
-            (Target::Riscv64, 2) => (Cause::Instruction, pc.wrapping_sub(4)),
-            (Target::Riscv64, _) => (Cause::Protection, pc.wrapping_sub(4)),
-            (Target::Aarch64, 1 | 7) => (Cause::Instruction, pc),
-            (Target::X86_32 | Target::X86_64, 0) => (Cause::Division, pc),
-            _ => (Cause::Protection, pc),
-        };
-        self.halt(unicorn, cause, pc);
+        self.halt(unicorn, (self.isa.unicorn.exception)(number, pc));
     }
 
     /// Runs before a read or write near the rival's cell.
     pub fn access(&mut self, unicorn: &Uc, kind: MemType, bytes: Range<u64>) {
         let Some(rival) = &mut self.rival else { return };
         let pc = unicorn.pc_read().expect("unicorn knows the program counter");
-        // Elsewhere, every instruction that both reads and writes is atomic.
-        let is_locked = || !self.isa.is_x86() || x86::is_locked(&self.blocks.decode(pc));
+        let is_locked = || (self.isa.unicorn.is_atomic)(self.blocks.code_at(pc));
         rival.before_access(&self.memory, pc, kind == MemType::WRITE, bytes, is_locked);
     }
 }

@@ -1,28 +1,25 @@
 //! The unicorn executor.
 //!
 //! Translating code costs a hundred times as much as running it, so one engine serves many
-//! programs, and a hook goes only where one is needed.
+//! programs, and a hook goes only where one is needed. All that depends on the target comes from
+//! its [`UnicornModel`].
 
-mod alignment;
 mod blocks;
-mod encodings;
 mod exit_checks;
 mod hooks;
-mod nan_boxing;
+mod model;
 mod nearby;
 mod rival;
-mod stack_alignment;
 mod transfer;
-mod x86_aids;
 
 use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use phidiff_ir::Target;
 use unicorn_engine::{Context, ControlType, HookType, Prot, TlbType, UcHookId, Unicorn, uc_error};
 
 use self::hooks::Watch;
+pub use self::model::*;
 pub use self::rival::RivalWrite;
 use self::transfer::Transfer;
 use super::memory::replace_code;
@@ -57,7 +54,7 @@ const HOOK_GAP: u64 = 4;
 /// What it costs to deliver a signal from a hook.
 const NANOS_PER_SIGNAL: u32 = 150;
 
-type Uc<'a> = Unicorn<'a, ()>;
+pub type Uc<'a> = Unicorn<'a, ()>;
 
 pub struct Emulator {
     // The engine points into the guest's memory, so it must be dropped first.
@@ -73,6 +70,8 @@ pub struct Emulator {
     /// Whether every instruction has a hook, as signals need.
     is_fully_hooked: bool,
     loaded: Loaded,
+    /// See [`TextScan::aborts_at`].
+    aborts_at: Option<u64>,
     buffer_size: u32,
     programs: u32,
     snapshots: Vec<u8>,
@@ -89,7 +88,7 @@ struct Loaded {
 impl Emulator {
     pub fn new(isa: &'static Isa) -> Result<Self, ExecError> {
         check_version()?;
-        let memory = GuestMemory::new(0).map_err(ExecError::Memory)?;
+        let memory = GuestMemory::new(0, isa.target.byte_order()).map_err(ExecError::Memory)?;
         Self::with_buffer(isa, Rc::new(memory), LEAST_BUFFER)
     }
 
@@ -120,6 +119,7 @@ impl Emulator {
             cell_hook: None,
             is_fully_hooked: false,
             loaded: Loaded::default(),
+            aborts_at: None,
             buffer_size,
             programs: 0,
             snapshots: Vec::new(),
@@ -160,8 +160,9 @@ impl Emulator {
         unsafe { replace_code(start, self.loaded.code.len(), &image.code) };
         self.loaded =
             Loaded { code: image.code.clone(), text_size: image.text_size, cell: cell.clone() };
-        let aided = self.watch.borrow_mut().blocks.load(image);
-        let groups = aided.chunk_by(|a, b| b - a <= HOOK_GAP);
+        let scan = self.watch.borrow_mut().load(image);
+        self.aborts_at = scan.aborts_at;
+        let groups = scan.hooks.chunk_by(|a, b| b - a <= HOOK_GAP);
         if groups.clone().count() > MAX_HOOKS {
             self.hook_every_instruction()?;
         } else {
@@ -249,8 +250,8 @@ impl Emulator {
                 }
             }
             (None, Ok(())) if registers.pc == 0 => Err(Cause::Fetch.into()),
-            (None, Ok(())) if self.isa.target != Target::Riscv64 => Err(Cause::Protection.into()),
-            (None, _) => Err(Cause::Instruction.into()),
+            (None, Ok(())) => Err(self.isa.unicorn.silent_stop.into()),
+            (None, Err(_)) => Err(Cause::Instruction.into()),
         }
     }
 }
@@ -306,8 +307,7 @@ impl Processor for Emulator {
     }
 
     fn resume(&mut self, registers: &mut Registers) -> Result<(), Fault> {
-        let lethal = self.watch.borrow().blocks.lethal;
-        if let Some(address) = lethal {
+        if let Some(address) = self.aborts_at {
             registers.pc = address;
             return Err(Cause::Unfit.into());
         }
@@ -345,7 +345,7 @@ fn open(isa: &Isa, buffer_size: u32) -> Result<Uc<'static>, uc_error> {
     if let Some(cpu) = model.cpu {
         unicorn.ctl_set_cpu_model(cpu)?;
     }
-    if isa.target == Target::Aarch64 {
+    if model.sets_page_size {
         unicorn.ctl_set_page_size(PAGE as u32)?;
     }
     exit_checks::initialise_without(&mut unicorn, |it| it.ctl_set_tlb_type(TlbType::VIRTUAL))?;

@@ -12,6 +12,7 @@ mod worker;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::sync::Mutex;
 
+use object::Architecture;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use self::protocol::{Message, Request, Shared};
@@ -35,7 +36,8 @@ pub struct Native {
 
 impl Native {
     pub fn new(isa: &'static Isa) -> Result<Self, ExecError> {
-        if !isa.is_x86() || !std::is_x86_feature_detected!("xsave") {
+        let is_x86 = matches!(isa.elf.architecture, Architecture::I386 | Architecture::X86_64);
+        if !is_x86 || !std::is_x86_feature_detected!("xsave") {
             return Err(ExecError::NotNative);
         }
         let worker = Worker::spawn(isa, 0).map_err(ExecError::Worker)?;

@@ -11,9 +11,9 @@ use std::{io, ptr};
 use super::sandbox::checked;
 use super::switch;
 use crate::address_space::CODE;
-use crate::exec::registers::X86_FIXED_FLAGS;
 use crate::exec::signals::Pending;
 use crate::exec::{Cause, Fault, GuestMemory};
+use crate::targets::x86::X86_FIXED_FLAGS;
 
 pub const STACK_SIZE: usize = 128 << 10;
 

@@ -9,10 +9,10 @@ use std::mem::offset_of;
 use crate::address_space::{EXIT_STRIDE, EXITS};
 use crate::exec::noise::Noise;
 
-use crate::exec::registers::{Registers, X86_FIXED_FLAGS, low_bits, x86_modes};
-use crate::exec::x87::X87;
-use crate::exec::{DEFAULT_MXCSR, DEFAULT_X87_CONTROL, Fault, GuestMemory};
+use crate::exec::registers::{Registers, low_bits};
+use crate::exec::{Fault, GuestMemory};
 use crate::targets::Isa;
+use crate::targets::x86::{DEFAULT_MXCSR, DEFAULT_X87_CONTROL, X86_FIXED_FLAGS, X87, x86_modes};
 
 /// Linux's segment selectors for user code and data.
 const CODE_32: u16 = 0x23;

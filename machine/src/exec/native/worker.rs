@@ -93,7 +93,7 @@ impl<'a> Inheritance<'a> {
 
     /// Puts the guest's memory at its own addresses.
     fn map_guest(&self) -> io::Result<GuestMemory> {
-        let memory = GuestMemory::new(GUEST.start)?;
+        let memory = GuestMemory::new(GUEST.start, self.isa.target.byte_order())?;
         if memory.host_address(GUEST.start).addr() as u64 != GUEST.start {
             return Err(io::Error::from_raw_os_error(libc::EADDRINUSE));
         }

@@ -1,6 +1,8 @@
 //! Calls and returns. Guest calls never recurse on the host.
 
-use phidiff_ir::{Call, EntityRef, Extension, Flags, FuncId, Param, Signature, Target, Type};
+use phidiff_ir::{
+    Call, EntityRef, Extension, Flags, FuncId, Param, Signature, Target, Type, X87Results,
+};
 
 use super::{Execution, State, promises};
 use crate::MAX_CALL_DEPTH;
@@ -237,13 +239,12 @@ fn agree(stated: &Signature, actual: &Signature) -> bool {
         && actual.result.iter().zip(&stated.result).all(passes)
 }
 
-/// Whether a result may come back in an x87 register. So may the lanes of an odd vector for which
-/// the SSE result registers have run out.
+/// Whether a result may come back in an x87 register.
 fn may_use_x87(target: Target, ty: Type) -> bool {
     ty.element().is_float()
-        && match target {
-            Target::X86_32 => target.bits(ty) != 128,
-            Target::X86_64 => !ty.lanes().is_power_of_two(),
-            _ => false,
+        && match target.x87_results() {
+            X87Results::AllButFullVectors => target.bits(ty) != 128,
+            X87Results::OddVectors => !ty.lanes().is_power_of_two(),
+            X87Results::None => false,
         }
 }

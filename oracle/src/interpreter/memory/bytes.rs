@@ -1,6 +1,12 @@
-//! How lanes lie in memory: little-endian, and packed bit by bit.
+//! How lanes lie in memory.
+//!
+//! As in LLVM's Language Reference, a value is stored as one integer with its lanes packed bit by bit.
+//! Lane 0 has the lowest bits on a little-endian target and the highest on a big-endian one. So the
+//! work is done for little-endian, and big-endian reverses the lanes on one side and the bytes on
+//! the other.
 
-use phidiff_ir::{MAX_VECTOR_BITS, Target, Type};
+use phidiff_ir::{ByteOrder, MAX_VECTOR_BITS, Target, Type};
+use smallvec::SmallVec;
 
 use crate::reference::{ByteValue, LaneValue, Object, mask};
 
@@ -40,13 +46,13 @@ pub enum Byte {
     Poison,
     /// A byte with arbitrary bits in it.
     Partial(ByteValue),
-    /// The last byte of a value with padding bits, which only a load of that shape may read.
+    /// The highest byte of a value with padding bits, which only a load of that shape may read.
     Padded {
         value: ByteValue,
         lanes: u16,
         width: u8,
     },
-    /// Byte `index` of a [`Whole`], with its bits if they are known.
+    /// Byte `index` of a [`Whole`], from its lowest, with its bits if they are known.
     Piece {
         whole: u32,
         index: u8,
@@ -77,12 +83,17 @@ enum Whole {
 }
 
 /// Turns lanes into bytes and back.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Codec {
+    order: ByteOrder,
     wholes: Vec<Whole>,
 }
 
 impl Codec {
+    pub fn new(order: ByteOrder) -> Self {
+        Self { order, wholes: Vec::new() }
+    }
+
     /// A mark for [`forget_since`](Self::forget_since).
     pub fn mark(&self) -> usize {
         self.wholes.len()
@@ -95,6 +106,21 @@ impl Codec {
 
     #[inline]
     pub fn encode(&mut self, format: Format, lanes: &[LaneValue], bytes: &mut [Byte]) {
+        match self.order {
+            ByteOrder::Little => self.encode_little(format, lanes, bytes),
+            ByteOrder::Big => self.encode_big(format, lanes, bytes),
+        }
+    }
+
+    #[inline(never)]
+    fn encode_big(&mut self, format: Format, lanes: &[LaneValue], bytes: &mut [Byte]) {
+        let bytes = &mut bytes[..format.size()];
+        self.encode_little(format, &reversed(lanes), bytes);
+        bytes.reverse();
+    }
+
+    #[inline]
+    fn encode_little(&mut self, format: Format, lanes: &[LaneValue], bytes: &mut [Byte]) {
         if !format.width.is_multiple_of(8) {
             return pack(format, lanes, bytes);
         }
@@ -129,7 +155,11 @@ impl Codec {
     #[inline]
     pub fn load(&self, format: Format, bytes: &[Byte], lanes: &mut [LaneValue]) {
         let was_stored_alike = || {
-            matches!(bytes.last(), Some(Byte::Padded { lanes, width, .. })
+            let highest = match self.order {
+                ByteOrder::Little => bytes.last(),
+                ByteOrder::Big => bytes.first(),
+            };
+            matches!(highest, Some(Byte::Padded { lanes, width, .. })
                 if (*lanes, *width) == (format.lanes, format.width))
         };
         if format.is_padded() && !was_stored_alike() {
@@ -151,6 +181,20 @@ impl Codec {
 
     #[inline]
     fn decode(&self, format: Format, bytes: &[Byte], lanes: &mut [LaneValue]) {
+        match self.order {
+            ByteOrder::Little => self.decode_little(format, bytes, lanes),
+            ByteOrder::Big => self.decode_big(format, bytes, lanes),
+        }
+    }
+
+    #[inline(never)]
+    fn decode_big(&self, format: Format, bytes: &[Byte], lanes: &mut [LaneValue]) {
+        self.decode_little(format, &reversed(&bytes[..format.size()]), lanes);
+        lanes.reverse();
+    }
+
+    #[inline]
+    fn decode_little(&self, format: Format, bytes: &[Byte], lanes: &mut [LaneValue]) {
         let width = usize::from(format.width);
         for (index, lane) in lanes.iter_mut().enumerate() {
             let start = index * width;
@@ -165,7 +209,7 @@ impl Codec {
         }
     }
 
-    /// The address or NaN of which `bytes` are the first bytes, if they are enough of it.
+    /// The address or NaN of which `bytes` are the lowest bytes, from the lowest up, if they are enough of it.
     fn rejoin(&self, is_float: bool, bytes: &[Byte]) -> Option<LaneValue> {
         let Byte::Piece { whole: first, .. } = *bytes.first()? else { return None };
         let in_order = bytes.iter().zip(0..).all(|(byte, position)| {
@@ -185,10 +229,16 @@ impl Codec {
 
     /// The size of the NaN that lies whole at the start of `bytes`, if one does.
     pub fn nan_size(&self, bytes: &[Byte]) -> Option<usize> {
-        [4, 8]
-            .into_iter()
-            .find(|size| bytes.get(..*size).and_then(|bytes| self.rejoin(true, bytes)).is_some())
+        let is_nan = |bytes: &[Byte]| match self.order {
+            ByteOrder::Little => self.rejoin(true, bytes).is_some(),
+            ByteOrder::Big => self.rejoin(true, &reversed(bytes)).is_some(),
+        };
+        [4, 8].into_iter().find(|size| bytes.get(..*size).is_some_and(is_nan))
     }
+}
+
+fn reversed<T: Copy>(items: &[T]) -> SmallVec<[T; 16]> {
+    items.iter().rev().copied().collect()
 }
 
 #[inline]
@@ -240,5 +290,57 @@ fn pack(format: Format, lanes: &[LaneValue], bytes: &mut [Byte]) {
     }
     if let (true, Some(last @ Byte::Partial(_))) = (format.is_padded(), bytes.last_mut()) {
         *last = Byte::Padded { value: last.value(), lanes: format.lanes, width: format.width };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::LaneValue::{Known, SomeNan};
+    use super::*;
+
+    fn ints(lanes: u16, width: u8) -> Format {
+        Format { lanes, width, is_float: false }
+    }
+
+    fn stored(codec: &mut Codec, format: Format, lanes: &[LaneValue]) -> Vec<Byte> {
+        let mut bytes = vec![Byte::Poison; format.size()];
+        codec.encode(format, lanes, &mut bytes);
+        let mut loaded = vec![LaneValue::Poison; lanes.len()];
+        codec.load(format, &bytes, &mut loaded);
+        assert_eq!(loaded, lanes);
+        bytes
+    }
+
+    #[test]
+    fn big_endian_memory_has_lane_0_and_each_highest_byte_first() {
+        let bits = |format, lanes: &[LaneValue]| -> Vec<_> {
+            let bytes = stored(&mut Codec::new(ByteOrder::Big), format, lanes);
+            bytes.iter().map(|byte| byte.value().bits).collect()
+        };
+        assert_eq!(bits(ints(2, 16), &[Known(0x0102), Known(0x0304)]), [1, 2, 3, 4]);
+        // The Language Reference's example for vector types.
+        assert_eq!(bits(ints(4, 4), &[1, 2, 3, 5].map(Known)), [0x12, 0x35]);
+        assert_eq!(bits(ints(1, 12), &[Known(0xabc)]), [0x0a, 0xbc]);
+    }
+
+    #[test]
+    fn a_bitcast_follows_the_byte_order() {
+        for (order, expected) in [(ByteOrder::Little, 0x5321), (ByteOrder::Big, 0x1235)] {
+            let mut lanes = [1, 2, 3, 5].map(Known).to_vec();
+            Codec::new(order).bitcast(ints(4, 4), ints(1, 16), &mut lanes);
+            assert_eq!(lanes, [Known(expected)]);
+        }
+    }
+
+    #[test]
+    fn big_endian_memory_keeps_addresses_and_nans_whole() {
+        let mut codec = Codec::new(ByteOrder::Big);
+        let address = LaneValue::Address { object: Object::Stack(3), bits: 8 };
+        let (bytes, mut low_half) = (stored(&mut codec, ints(1, 64), &[address]), [Known(0)]);
+        codec.load(ints(1, 32), &bytes[4..], &mut low_half);
+        assert_eq!(low_half, [address]);
+        let floats = Format { is_float: true, ..ints(2, 32) };
+        let bytes = stored(&mut codec, floats, &[SomeNan, Known(0)]);
+        assert_eq!((codec.nan_size(&bytes), codec.nan_size(&bytes[4..])), (Some(4), None));
     }
 }

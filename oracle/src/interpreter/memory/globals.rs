@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use phidiff_ir::{
-    Aggregate, Constant, DataLayout, Initializer, Lane, Module, Scalar, Symbol, Target, Type,
+    Aggregate, ByteOrder, Constant, DataLayout, Initializer, Lane, Module, Scalar, Symbol, Target,
+    Type,
 };
 use smallvec::SmallVec;
 
@@ -16,6 +17,7 @@ use crate::reference::{
 
 pub struct Globals {
     bytes: Vec<Byte>,
+    order: ByteOrder,
     initial: Arc<[Chunk]>,
     pub function_addresses: Vec<FunctionAddress>,
     is_written: FixedBitSet,
@@ -35,7 +37,14 @@ impl Globals {
         let Filler { bytes, function_addresses, .. } = filler;
         let initial: Arc<[Chunk]> = bytes.as_chunks().0.iter().map(comparable).collect();
         let is_written = FixedBitSet::with_capacity(initial.len());
-        Self { bytes, initial, function_addresses, is_written, undo: Vec::new() }
+        Self {
+            bytes,
+            order: target.byte_order(),
+            initial,
+            function_addresses,
+            is_written,
+            undo: Vec::new(),
+        }
     }
 
     #[inline]
@@ -62,7 +71,12 @@ impl Globals {
     }
 
     pub fn initial_image(&self) -> MemoryImage {
-        MemoryImage { initial: self.initial.clone(), changed: Vec::new(), nans: Vec::new() }
+        MemoryImage {
+            order: self.order,
+            initial: self.initial.clone(),
+            changed: Vec::new(),
+            nans: Vec::new(),
+        }
     }
 
     pub fn image(&self, codec: &Codec) -> MemoryImage {

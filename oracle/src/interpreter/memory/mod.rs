@@ -41,7 +41,7 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(module: &Module, target: Target, map: MemoryMap) -> Self {
-        let mut codec = Codec::default();
+        let mut codec = Codec::new(target.byte_order());
         Self {
             globals: Globals::new(module, target, &map, &mut codec),
             stack: Stack::default(),

@@ -1,84 +1,10 @@
-//! riscv64: the LP64D convention. Without the V extension, LLVM passes a vector as its lanes.
+//! The static relocations of the RISC-V ELF psABI.
 
 use object::elf::*;
-use phidiff_ir::{Extension, Target, Type};
-use unicorn_engine::{Arch, Mode, RegisterRISCV};
 
-use super::fixup::FieldRange::{Either, Signed};
-use super::fixup::fitted;
-use super::{
-    Cursor, ExtensionRules, Fixup, FixupError, Isa, Modes, Placement, Slot, UnicornModel,
-    register_set,
-};
-
-pub const ISA: Isa = Isa {
-    target: Target::Riscv64,
-    int_names: &[
-        "zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1", "a0", "a1", "a2", "a3", "a4",
-        "a5", "a6", "a7", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10", "s11", "t3", "t4",
-        "t5", "t6",
-    ],
-    vectors: (32, "f"),
-    stack_pointer: 2,
-    red_zone: 0,
-    return_address: Slot::Int(1),
-    preserved_ints: register_set(&[(3, 4), (8, 9), (18, 27)]),
-    preserved_vectors: register_set(&[(8, 9), (18, 27)]),
-    condition_flags: 0,
-    modes: Modes { name: "the rounding mode in frm", default: 0 },
-    result,
-    argument,
-    extension: ExtensionRules {
-        in_register: 64,
-        on_stack: 64,
-        of_result: 64,
-        given_bool: 1,
-        library: Extension::Sign,
-    },
-    is_trap: |bytes| TRAPS.iter().any(|trap| bytes.starts_with(trap)),
-    relocate,
-    unicorn: UnicornModel {
-        arch: Arch::RISCV,
-        mode: Mode::RISCV64,
-        cpu: None,
-        int_register: |index| RegisterRISCV::X0 as i32 + i32::from(index),
-        first_vector: RegisterRISCV::F0 as i32,
-        flags: None,
-        modes: Some(RegisterRISCV::FRM as i32),
-        program_counter: RegisterRISCV::PC as i32,
-        initial_state: &[(RegisterRISCV::MSTATUS as i32, 0x6000)],
-    },
-};
-
-/// `unimp`, compressed and not.
-const TRAPS: [&[u8]; 2] = [&[0, 0], &[0x73, 0x10, 0x00, 0xc0]];
-
-/// A result of more than two registers goes to memory that the caller names.
-fn result(cursor: &mut Cursor, ty: Type) -> Placement {
-    if ty.lanes() > 2 {
-        Placement::Behind { pointer: int(cursor, 8), stride: 16 / ty.lanes() as u32 }
-    } else {
-        argument(&mut cursor.restarted(), ty)
-    }
-}
-
-fn argument(cursor: &mut Cursor, ty: Type) -> Placement {
-    if ty.is_float() {
-        let lane = || cursor.vector(10, 8).unwrap_or_else(|| int(cursor, 8));
-        Placement::split(ty.lanes(), lane)
-    } else if ty.lanes() > 2 {
-        Placement::Behind { pointer: int(cursor, 8), stride: 8 }
-    } else if Target::Riscv64.bits(ty) == 128 {
-        let mut aligns = [16, 8].into_iter();
-        Placement::split(2, || int(cursor, aligns.next().unwrap_or(8)))
-    } else {
-        Placement::Whole(int(cursor, 8))
-    }
-}
-
-fn int(cursor: &mut Cursor, stack_align: u32) -> Slot {
-    cursor.int(&[10, 11, 12, 13, 14, 15, 16, 17]).unwrap_or_else(|| cursor.stack(8, stack_align))
-}
+use crate::targets::fixup::FieldRange::{Either, Signed};
+use crate::targets::fixup::fitted;
+use crate::targets::{Fixup, FixupError};
 
 const I_TYPE: &[(u32, u32, u32)] = &[(0, 20, 12)];
 const S_TYPE: &[(u32, u32, u32)] = &[(0, 7, 5), (5, 25, 7)];
@@ -88,7 +14,7 @@ const CB_TYPE: &[(u32, u32, u32)] = &[(5, 2, 1), (1, 3, 2), (6, 5, 2), (3, 10, 2
 const CJ_TYPE: &[(u32, u32, u32)] =
     &[(5, 2, 1), (1, 3, 3), (7, 6, 1), (6, 7, 1), (10, 8, 1), (8, 9, 2), (4, 11, 1), (11, 12, 1)];
 
-fn relocate(fixup: &mut Fixup) -> Result<(), FixupError> {
+pub fn relocate(fixup: &mut Fixup) -> Result<(), FixupError> {
     let (absolute, relative) = (fixup.absolute(), fixup.relative());
     match fixup.kind {
         // Code that is not relaxed is still right, and the padding for alignment is `nop`.
@@ -148,5 +74,6 @@ fn after_auipc(fixup: &mut Fixup, format: &[(u32, u32, u32)]) -> Result<(), Fixu
 }
 
 fn add(fixup: &mut Fixup, size: usize, value: i64) -> Result<(), FixupError> {
-    fixup.write(size, fixup.read(size)?.wrapping_add(value))
+    let sum = fixup.read(size)?.wrapping_add(value);
+    fixup.write(size, sum)
 }

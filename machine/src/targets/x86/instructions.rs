@@ -4,15 +4,25 @@ use iced_x86::{
     CpuidFeature, Decoder, DecoderOptions, EncodingKind, Instruction, Mnemonic, OpKind, Register,
 };
 
-use super::Cause;
-use crate::targets::Isa;
+use crate::exec::Cause;
+use crate::targets::{CodeAt, InstructionSet};
 
-pub fn decoder<'a>(isa: &Isa, bytes: &'a [u8], address: u64) -> Decoder<'a> {
-    Decoder::with_ip(isa.word_bits(), bytes, address, DecoderOptions::NONE)
+const UD2: [u8; 2] = [0x0f, 0x0b];
+
+pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
+    is_trap: |bytes| bytes.starts_with(&UD2),
+    show: |code| format!("`{}`", decode(code)),
+    needs_alignment: |code| needs_alignment(&decode(code)),
+    is_beyond_executor: |code, cause| is_beyond_executor(&decode(code), cause),
+    extension: |code| extension(&decode(code)),
+};
+
+pub fn decoder(code: CodeAt<'_>) -> Decoder<'_> {
+    Decoder::with_ip(code.isa.word_bits(), code.bytes, code.address, DecoderOptions::NONE)
 }
 
-pub fn decode(isa: &Isa, bytes: &[u8], address: u64) -> Instruction {
-    decoder(isa, bytes, address).decode()
+pub fn decode(code: CodeAt) -> Instruction {
+    decoder(code).decode()
 }
 
 pub fn has_memory_operand(instruction: &Instruction) -> bool {
@@ -44,7 +54,7 @@ pub fn is_barrier(instruction: &Instruction) -> bool {
 
 /// Whether a fault of this instruction shows only that the executor lacks something: the
 /// instruction's extension, or thread-local storage.
-pub fn excuses(instruction: &Instruction, cause: Cause) -> bool {
+fn is_beyond_executor(instruction: &Instruction, cause: Cause) -> bool {
     is_thread_local(instruction) || (cause == Cause::Instruction && !is_baseline(instruction))
 }
 
@@ -82,7 +92,7 @@ pub fn is_baseline(instruction: &Instruction) -> bool {
 }
 
 /// Whether unicorn computes this instruction as the processor does, given the help that
-/// the emulator module provides. The list of extensions is of those that have been tried.
+/// `repairs` gives it. The list of extensions is of those that have been tried.
 pub fn unicorn_is_fit_for(instruction: &Instruction) -> bool {
     use CpuidFeature::*;
     let is_tried = |feature: &CpuidFeature| {
@@ -125,4 +135,27 @@ pub fn is_miscomputed(instruction: &Instruction) -> bool {
         }
         _ => false,
     }
+}
+
+/// The extension that the instruction belongs to, or else the instruction itself.
+fn extension(instruction: &Instruction) -> Option<String> {
+    if instruction.is_invalid() {
+        return None;
+    }
+    if is_thread_local(instruction) {
+        return Some("thread-local storage".to_owned());
+    }
+    let mnemonic = format!("`{:?}`", instruction.mnemonic()).to_lowercase();
+    let extension = match instruction.cpuid_features().last()? {
+        _ if is_baseline(instruction) => return Some(mnemonic),
+        // Code for AVX2 is mostly made of AVX instructions.
+        CpuidFeature::AVX | CpuidFeature::AVX2 => "AVX or AVX2".to_owned(),
+        feature => format!("{feature:?}").replace("SSE4_", "SSE4."),
+    };
+    Some(match extension.strip_prefix("AVX512") {
+        Some("F" | "VL" | "BW" | "DQ" | "CD") => "AVX-512".to_owned(),
+        Some(part) => format!("AVX-512 {}", part.trim_start_matches('_')),
+        None if is_miscomputed(instruction) => format!("{extension}'s {mnemonic}"),
+        None => extension,
+    })
 }

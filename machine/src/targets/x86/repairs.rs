@@ -3,12 +3,12 @@
 use iced_x86::{Instruction, Mnemonic, OpKind, Register, RflagsBits};
 use phidiff_ir::Target;
 
-use super::Uc;
 use crate::exec::GuestMemory;
+use crate::exec::emulator::Uc;
 use crate::targets::Isa;
 
 /// Whether unicorn aborts the process on translating this instruction, which is invalid.
-pub fn is_lethal(instruction: &Instruction) -> bool {
+pub fn aborts_unicorn(instruction: &Instruction) -> bool {
     use Mnemonic::*;
     instruction.has_lock_prefix()
         && matches!(instruction.mnemonic(), Bt | Bts | Btr | Btc)

@@ -10,7 +10,7 @@
 use smallvec::SmallVec;
 use unicorn_engine::RegisterRISCV;
 
-use super::Uc;
+use crate::exec::emulator::Uc;
 use crate::exec::registers::CANONICAL_NAN;
 
 const BOX: u64 = 0xffff_ffff << 32;

@@ -1,11 +1,12 @@
 //! x86-32: the System V i386 convention, with the stack aligned to 16 at calls.
 
+use object::Architecture;
 use object::elf::*;
 use phidiff_ir::{Target, Type};
-use unicorn_engine::{Arch, Mode, RegisterX86};
 
-use super::{Cursor, Fixup, FixupError, Isa, Placement, Slot, UnicornModel, register_set, x86_64};
+use super::{unicorn, x86_64};
 use crate::Abi;
+use crate::targets::{Cursor, ElfModel, Fixup, FixupError, Isa, Placement, Slot, register_set};
 
 pub const ISA: Isa = Isa {
     target: Target::X86_32,
@@ -15,17 +16,8 @@ pub const ISA: Isa = Isa {
     preserved_ints: register_set(&[(3, 3), (5, 7)]),
     result,
     argument,
-    relocate,
-    unicorn: UnicornModel {
-        arch: Arch::X86,
-        mode: Mode::MODE_32,
-        int_register: |index| {
-            use RegisterX86::*;
-            [EAX, ECX, EDX, EBX, ESP, EBP, ESI, EDI][usize::from(index)] as i32
-        },
-        program_counter: RegisterX86::EIP as i32,
-        ..x86_64::ISA.unicorn
-    },
+    elf: ElfModel { architecture: Architecture::I386, float_abi: None, relocate, bias: |_| 0 },
+    unicorn: unicorn::MODEL_32,
     ..x86_64::ISA
 };
 

@@ -1,10 +1,18 @@
 //! aarch64: the standard procedure call convention, as on Linux.
 
-use phidiff_ir::{Extension, Target, Type};
-use unicorn_engine::{Arch, Arm64CpuModel, Mode, RegisterARM64};
+mod extensions;
+mod relocations;
+mod stack_alignment;
+mod unicorn;
 
-use super::aarch64_relocations::relocate;
-use super::{Cursor, ExtensionRules, Isa, Modes, Placement, Slot, UnicornModel, register_set};
+use object::Architecture;
+use phidiff_ir::{ByteOrder, Extension, Target, Type};
+
+use self::relocations::relocate;
+use super::{
+    Cursor, ElfModel, ExtensionRules, InstructionSet, Isa, Modes, Placement, Slot, register_set,
+};
+use crate::exec::Cause;
 
 pub const ISA: Isa = Isa {
     target: Target::Aarch64,
@@ -15,6 +23,7 @@ pub const ISA: Isa = Isa {
     ],
     vectors: (32, "d"),
     stack_pointer: 31,
+    stack_align: 16,
     red_zone: 0,
     return_address: Slot::Int(30),
     preserved_ints: register_set(&[(19, 29)]),
@@ -31,24 +40,19 @@ pub const ISA: Isa = Isa {
         given_bool: 8,
         library: Extension::Zero,
     },
-    is_trap,
-    relocate,
-    unicorn: UnicornModel {
-        arch: Arch::ARM64,
-        mode: Mode::LITTLE_ENDIAN,
-        cpu: Some(Arm64CpuModel::MAX as i32),
-        int_register: |index| match index {
-            29 => RegisterARM64::X29 as i32,
-            30 => RegisterARM64::X30 as i32,
-            31 => RegisterARM64::SP as i32,
-            _ => RegisterARM64::X0 as i32 + i32::from(index),
-        },
-        first_vector: RegisterARM64::Q0 as i32,
-        flags: Some(RegisterARM64::NZCV as i32),
-        modes: Some(RegisterARM64::FPCR as i32),
-        program_counter: RegisterARM64::PC as i32,
-        initial_state: &[(RegisterARM64::CPACR_EL1 as i32, 3 << 20)],
+    boxes_floats: false,
+    has_x87: false,
+    needs_barriers: false,
+    instruction_order: ByteOrder::Little,
+    instructions: InstructionSet {
+        is_trap,
+        show: |code| code.show_word(),
+        needs_alignment: |_| false,
+        is_beyond_executor: |_, cause| cause == Cause::Instruction,
+        extension: |code| code.look_up(extensions::EXTENSIONS),
     },
+    elf: ElfModel { architecture: Architecture::Aarch64, float_abi: None, relocate, bias: |_| 0 },
+    unicorn: unicorn::MODEL,
 };
 
 fn argument(cursor: &mut Cursor, ty: Type) -> Placement {

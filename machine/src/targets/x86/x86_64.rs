@@ -1,15 +1,15 @@
 //! x86-64: the System V convention.
 
+use object::Architecture;
 use object::elf::*;
-use phidiff_ir::{Extension, Target, Type};
-use unicorn_engine::{Arch, Mode, RegisterX86};
+use phidiff_ir::{ByteOrder, Extension, Target, Type};
 
-use super::fixup::FieldRange::{Signed, Unsigned};
-use super::{
-    Cursor, ExtensionRules, Fixup, FixupError, Isa, Modes, Placement, Slot, UnicornModel,
-    register_set,
+use super::instructions::INSTRUCTION_SET;
+use super::{DEFAULT_MXCSR, DEFAULT_X87_CONTROL, unicorn, x86_modes};
+use crate::targets::fixup::FieldRange::{Signed, Unsigned};
+use crate::targets::{
+    Cursor, ElfModel, ExtensionRules, Fixup, FixupError, Isa, Modes, Placement, Slot, register_set,
 };
-use crate::exec::{DEFAULT_MXCSR, DEFAULT_X87_CONTROL, x86_modes};
 
 pub const ISA: Isa = Isa {
     target: Target::X86_64,
@@ -19,6 +19,7 @@ pub const ISA: Isa = Isa {
     ],
     vectors: (16, "xmm"),
     stack_pointer: 4,
+    stack_align: 16,
     red_zone: 128,
     return_address: Slot::Stack(0),
     preserved_ints: register_set(&[(3, 3), (5, 5), (12, 15)]),
@@ -38,29 +39,20 @@ pub const ISA: Isa = Isa {
         given_bool: 1,
         library: Extension::Zero,
     },
-    is_trap: |bytes| bytes.starts_with(&UD2),
-    relocate,
-    unicorn: UnicornModel {
-        arch: Arch::X86,
-        mode: Mode::MODE_64,
-        cpu: None,
-        int_register: |index| {
-            use RegisterX86::*;
-            [RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15]
-                [usize::from(index)] as i32
-        },
-        first_vector: RegisterX86::XMM0 as i32,
-        flags: Some(RegisterX86::EFLAGS as i32),
-        modes: None,
-        program_counter: RegisterX86::RIP as i32,
-        initial_state: &[
-            (RegisterX86::FPCW as i32, DEFAULT_X87_CONTROL as u64),
-            (RegisterX86::MXCSR as i32, DEFAULT_MXCSR as u64),
-        ],
+    boxes_floats: false,
+    has_x87: true,
+    needs_barriers: true,
+    instruction_order: ByteOrder::Little,
+    instructions: INSTRUCTION_SET,
+    elf: ElfModel {
+        architecture: Architecture::X86_64,
+        float_abi: None,
+        relocate,
+        // An operand counts from the end of its instruction, at least 4 bytes on.
+        bias: |kind| if kind == R_X86_64_PC32 { 4 } else { 0 },
     },
+    unicorn: unicorn::MODEL_64,
 };
-
-const UD2: [u8; 2] = [0x0f, 0x0b];
 
 fn result(cursor: &mut Cursor, ty: Type) -> Placement {
     cursor.restarted().registers_then_stack(ty, &[0, 2])

@@ -5,7 +5,7 @@ use iced_x86::{
 };
 use smallvec::SmallVec;
 
-use crate::exec::x86;
+use super::instructions;
 
 /// When the alignment of an instruction's operand has to be checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +64,7 @@ impl AlignmentTracker {
     }
 
     pub fn step(&mut self, instruction: &Instruction) -> Alignment {
-        let alignment = if x86::needs_alignment(instruction) {
+        let alignment = if instructions::needs_alignment(instruction) {
             self.judge(instruction)
         } else {
             Alignment::Never

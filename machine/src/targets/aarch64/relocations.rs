@@ -6,10 +6,10 @@
 
 use object::elf::*;
 
-use super::fixup::FieldRange::{Either, Signed, Unsigned};
-use super::fixup::fitted;
-use super::{Fixup, FixupError};
 use crate::address_space::CODE;
+use crate::targets::fixup::FieldRange::{Either, Signed, Unsigned};
+use crate::targets::fixup::fitted;
+use crate::targets::{Fixup, FixupError};
 
 pub fn relocate(fixup: &mut Fixup) -> Result<(), FixupError> {
     let (absolute, relative) = (fixup.absolute(), fixup.relative());
@@ -93,7 +93,7 @@ fn move_wide(fixup: &mut Fixup, value: i64, from: u32) -> Result<(), FixupError>
 }
 
 fn far_address(fixup: &mut Fixup) -> Result<(), FixupError> {
-    let register = fixup.read(4)? & 31;
+    let register = fixup.read_instruction(4)? & 31;
     let address = set_register(register, fixup.absolute())?;
     branch_to_veneer(fixup, &address)
 }
@@ -106,7 +106,7 @@ fn far_load(fixup: &mut Fixup) -> Result<(), FixupError> {
     /// `w` and `x`, `ldrsw`, `prfm`, then `ldr` of `s`, `d` and `q`.
     const LOADS: [i64; 7] =
         [0xb940_0000, 0xf940_0000, 0xb980_0000, 0xf980_0000, 0xbd40_0000, 0xfd40_0000, 0x3dc0_0000];
-    let instruction = fixup.read(4)?;
+    let instruction = fixup.read_instruction(4)?;
     let load = LOADS.get((instruction >> 24 & 4 | instruction >> 30) as usize);
     let (load, loaded) = (load.ok_or(FixupError::UnknownType)?, instruction & 31);
     let base = if loaded == 16 { 17 } else { 16 };
@@ -126,5 +126,5 @@ fn branch_to_veneer(fixup: &mut Fixup, instructions: &[i64]) -> Result<(), Fixup
     let back = branch(start + 4 * instructions.len() as i64, fixup.place + 4);
     let words = instructions.iter().chain([&back]);
     fixup.tables.veneers.extend(words.flat_map(|word| (*word as u32).to_le_bytes()));
-    fixup.write(4, branch(fixup.place, start))
+    fixup.write_instruction(4, branch(fixup.place, start))
 }
