@@ -1,77 +1,67 @@
-//! A campaign: rounds of generated cases, each followed by triage and a checkpoint.
+//! A campaign: tests the numbered cases of a source, and turns those that fail into findings.
 //!
-//! A checkpoint covers a whole prefix of the cases. Those that failed wait in a queue, from which
-//! triage takes them in order. So results do not depend on the number of jobs, on where rounds end,
-//! or on interruptions. The queue is stored with the checkpoint, and the tests of an unfinished
-//! triage in a journal, so that a run of any length keeps its cases and its part of a reduction.
+//! # Vocabulary
+//!
+//! - The *record* is all that is stored of a campaign. Its *identity* is the settings that decide
+//!   its results, and a command with the same identity resumes it.
+//! - A *round* tests a stretch of cases on all threads. `pace` chooses its length.
+//! - The *queue* holds the failing cases that triage has not finished with, in order.
+//! - A *checkpoint* saves the record, with the number of cases that are about to be *in flight*.
+//!
+//! # Rule
+//!
+//! Each turn of the loop is a checkpoint, a round, and triage of the queue. A record covers a whole
+//! prefix of the cases and nothing after it, and triage takes the queue in order. So results do not
+//! depend on the number of jobs, on where rounds end, or on interruptions.
+//!
+//! If a compiler kills the worker, the next worker tests the cases that were in flight in
+//! isolation, where a death is an outcome of one case, and then returns to full speed.
+//!
+//! # Limits
+//!
+//! A killed run loses the round in flight, and a stopped one the batches that it had not finished.
+//! The next run tests them again. It also repeats an unfinished reduction, but from a journal of
+//! its tests.
 
+mod merge;
 mod open;
 mod pace;
+mod plan;
 mod progress;
 mod queue;
 mod round;
+mod source;
 mod summary;
 
 use std::path::Path;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use phidiff_ir::FeatureSet;
+pub use merge::merge;
+pub use plan::{Plan, Role, Seed};
 pub use progress::Progress;
+pub use source::SourceSpec;
 pub use summary::{ConfigTable, Summary};
 
 use self::open::Opened;
 use self::pace::Pace;
 use self::round::{LostCase, Round};
-use crate::console::{count, one_line};
-use crate::process::cancel;
-use crate::process::supervisor::Worker;
-use crate::store::record::{CampaignRecord, Identity, PendingCase, Running, Shard};
-use crate::store::{self, Store, finding_files, incidents};
+use self::source::CaseSource;
+use crate::console::count;
+use crate::process::{Worker, cancel};
+use crate::store::record::{CampaignRecord, Identity, Running};
+use crate::store::{self, Store, incidents};
 use crate::tester::Matrix;
-use crate::triage::Bug;
 
 /// A compiler that gave nothing to compare in this many cases is not going to.
 const HOPELESS_CASES: u64 = 2000;
-
-pub struct Plan {
-    pub seed: Seed,
-    pub shard: Shard,
-    pub without: FeatureSet,
-    /// Ends the campaign at this case number, counting earlier runs and other shards.
-    pub cases: Option<u64>,
-    /// Ends this run of the campaign, counting from the start of the command.
-    pub time: Option<Duration>,
-    pub reduce: bool,
-    pub stop_at_first: bool,
-    pub role: Role,
-}
-
-#[derive(Clone, Copy)]
-pub enum Seed {
-    Given(u64),
-    /// The seed that an earlier run with these settings drew, or else a new one.
-    Drawn,
-}
-
-pub enum Role {
-    Fuzz,
-    /// A gate starts afresh every time.
-    Gate {
-        /// The bugs whose hits are only counted.
-        excused: Vec<Bug>,
-        /// Whether it makes a baseline and gives no verdict, and so may finish an earlier reduction.
-        accepts: bool,
-    },
-}
 
 pub struct Campaign<'a> {
     matrix: Matrix,
     plan: &'a Plan,
     worker: &'a Worker,
     store: &'a Store,
-    generator: phidiff_generator::Settings,
+    source: Box<dyn CaseSource>,
     /// The other campaigns in the folder, whose files are to be left alone.
     neighbours: store::Campaigns,
     record: CampaignRecord,
@@ -90,16 +80,16 @@ impl<'a> Campaign<'a> {
         worker: &'a Worker,
         store: &'a Store,
     ) -> Result<Self> {
-        let features = matrix.tester.judged_features(&matrix.configs) - plan.without;
+        let source = plan.source.open(matrix);
         let Opened { record, neighbours, in_flight } =
-            open::open(open::identity(matrix, plan, features)?, plan, worker, store)?;
+            open::open(open::identity(matrix, plan, source.features())?, plan, worker, store)?;
         let total = plan.cases.map(|cases| plan.shard.share_of(cases));
         let mut campaign = Self {
             matrix: Matrix { configs: record.identity.configs.clone(), ..matrix.clone() },
             plan,
             worker,
             store,
-            generator: matrix.tester.generator_settings(features),
+            source,
             neighbours,
             in_flight,
             progress: Progress::new(record.tally.cases, total),
@@ -223,35 +213,30 @@ impl<'a> Campaign<'a> {
         }
         self.checkpoint(length)?;
         let Identity { seed, shard, .. } = self.record.identity;
-        let round =
-            Round { matrix, generator: &self.generator, seed, shard, progress: &self.progress };
+        let round = Round { matrix, source: &*self.source, seed, shard, progress: &self.progress };
         let start = self.record.tally.cases;
         for batch in round.run(start..start + length, || self.is_over())? {
-            batch.incidents.iter().try_for_each(|incident| self.save_lost_case(incident))?;
+            batch.lost.iter().try_for_each(|lost| self.save_lost_case(lost))?;
             self.record.tally.merge(&batch.tally);
-            self.record.pending.extend(batch.failing.into_iter().map(|failing| PendingCase {
-                number: failing.number,
-                text: failing.case.to_string(),
-                failures: failing.failures,
-            }));
+            self.record.pending.extend(batch.failing);
         }
         Ok(())
     }
 
-    fn save_lost_case(&self, incident: &LostCase) -> Result<()> {
+    fn save_lost_case(&self, lost: &LostCase) -> Result<()> {
         let CampaignRecord { tally, identity, key, .. } = &self.record;
         if tally.executor_faults.total() + tally.errors.total() >= incidents::MAX_SAVED {
             return Ok(());
         }
-        let path = Path::new(incidents::FOLDER).join(format!("{key}-{}.ll", incident.number));
-        let case = finding_files::case_text(&identity.origin, &incident.config, &incident.case);
-        self.store.write(&path, format!("; {}\n{case}", one_line(&incident.what)).as_bytes())
+        let path = Path::new(incidents::FOLDER).join(format!("{key}-{}.ll", lost.number));
+        let text = incidents::text(&identity.origin, &lost.config, &lost.what, &lost.case);
+        self.store.write(&path, text.as_bytes())
     }
 
     /// Whether to start no more cases.
     fn is_over(&self) -> bool {
         let is_final = |finding| self.record.is_triaged(finding);
-        self.worker.stop().load(Relaxed)
+        self.worker.is_stopping()
             || self.time_left().is_some_and(|left| left.is_zero())
             || (self.plan.stop_at_first && self.record.findings.iter().any(is_final))
     }

@@ -8,8 +8,7 @@ use phidiff_ir::FeatureSet;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{Plan, Role, Seed};
-use crate::process::THIS_PROGRAM;
-use crate::process::supervisor::Worker;
+use crate::process::{THIS_PROGRAM, Worker};
 use crate::store::record::{CampaignRecord, Identity};
 use crate::store::{self, Store};
 use crate::tester::{Matrix, Origin};

@@ -1,4 +1,8 @@
 //! How many cases the next round takes.
+//!
+//! Long rounds waste less on checkpoints and idle threads. Short ones report bugs sooner and lose
+//! less when the time ends. So rounds start short and double while no bug is found. Their lengths
+//! depend on timing, and results do not depend on their lengths.
 
 use std::time::Duration;
 

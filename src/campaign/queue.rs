@@ -1,4 +1,11 @@
 //! Turns the queue of failing cases into findings and hits.
+//!
+//! The queue is saved before a reduction starts, and a finding as soon as it is diagnosed. A case
+//! leaves the queue, and its hits are counted, only when all its failures are assigned. So a run
+//! that dies at any point loses no failure and counts none twice.
+//!
+//! A finding whose first case is still queued is not *triaged*: it is reported, but explains no
+//! other failure. The next run diagnoses that case again, and replaces or discards the finding.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -21,14 +28,15 @@ use crate::triage::{Bug, Diagnosis, Effort, FailingCase};
 const MAX_LISTED_HITS: usize = 10_000;
 
 impl Campaign<'_> {
-    /// Settles the queue, or as much of its front as there is time for.
+    /// Triages the queue, or as much of its front as there is time for.
     pub(super) fn triage(&mut self, matrix: &Matrix) -> Result<()> {
         if self.record.pending.is_empty() {
             return Ok(());
         }
         let queue = self.record.pending.clone();
         self.progress.begin(format!("triaging {}", count(queue.len(), "failing case")));
-        // Even a fresh case is read from its text, so that a resumed reduction takes the same steps.
+        // Even a fresh case is read from its text, so that a resumed reduction takes the same
+        // steps.
         let (target, llvm) = (matrix.tester.target(), matrix.tester.backend().llvm_version());
         let read = |pending: &PendingCase| {
             let parsed = phidiff_ir::parse_for_llvm(&pending.text, None, llvm);
@@ -47,8 +55,8 @@ impl Campaign<'_> {
             Role::Gate { excused, .. } => excused.clone(),
         };
         let excused = known.len();
-        let settled = self.record.findings.iter().filter(|found| self.record.is_triaged(found));
-        known.extend(settled.map(|finding| finding.bug.clone()));
+        let triaged = self.record.findings.iter().filter(|found| self.record.is_triaged(found));
+        known.extend(triaged.map(|finding| finding.bug.clone()));
 
         let journal = self.store.root().join(self.pending_folder()).join("journal");
         let journal = Arc::new(Journal::open(journal));

@@ -1,17 +1,20 @@
-//! Generates and tests a stretch of cases on all threads.
+//! One round: takes a stretch of cases from the source, and tests them on all threads.
+//!
+//! Threads claim *batches* of consecutive cases in order. A round that ends early returns only the
+//! batches before the first that is missing, so what was tested is always a prefix of the stretch.
 
 use std::ops::Range;
-use std::panic::catch_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::Result;
-use phidiff_generator::seeded_with_runs;
 use phidiff_ir::Case;
 use phidiff_machine::Check;
 
 use super::progress::Progress;
+use super::source::CaseSource;
 use crate::process::cancel;
-use crate::store::record::{Shard, Tally};
+use crate::store::record::{PendingCase, Shard, Tally};
 use crate::tester::{Failure, Matrix, Stage, Subject, TestStatus};
 
 /// Even where the compiler takes programs one by one, a batch spreads the cost of keeping counts.
@@ -20,14 +23,8 @@ const MIN_BATCH: usize = 4;
 /// Consecutive cases of the shard, which one thread tested together.
 pub struct Batch {
     pub tally: Tally,
-    pub failing: Vec<NumberedCase>,
-    pub incidents: Vec<LostCase>,
-}
-
-pub struct NumberedCase {
-    pub number: u64,
-    pub case: Case,
-    pub failures: Vec<Failure>,
+    pub failing: Vec<PendingCase>,
+    pub lost: Vec<LostCase>,
 }
 
 /// A case that got no verdict because something other than the compiler failed.
@@ -40,7 +37,7 @@ pub struct LostCase {
 
 pub struct Round<'a> {
     pub matrix: &'a Matrix,
-    pub generator: &'a phidiff_generator::Settings,
+    pub source: &'a dyn CaseSource,
     pub seed: u64,
     pub shard: Shard,
     pub progress: &'a Progress,
@@ -82,11 +79,11 @@ impl Round<'_> {
     fn test(&self, positions: Range<u64>) -> Result<Batch> {
         let Matrix { tester, configs, has_named_configs, .. } = self.matrix;
         let tally = Tally::of(configs, *has_named_configs);
-        let mut batch = Batch { tally, failing: vec![], incidents: vec![] };
+        let mut batch = Batch { tally, failing: vec![], lost: vec![] };
         let (mut cases, mut runs) = (Vec::new(), Vec::new());
         for number in positions.map(|position| self.shard.number(position)) {
-            let (settings, seed) = (self.generator, self.seed);
-            let generate = || catch_unwind(|| seeded_with_runs(settings, seed, number));
+            let generate =
+                || catch_unwind(AssertUnwindSafe(|| self.source.case(self.seed, number)));
             // Otherwise a campaign would stop at this case however often it was resumed.
             let Ok((case, its_runs)) = tester.clock().time(Stage::Generate, generate) else {
                 batch.tally.cases += 1;
@@ -110,9 +107,13 @@ impl Round<'_> {
             batch.tally.count(reference, outcomes);
             let failures = Failure::all(configs, outcomes);
             if !failures.is_empty() {
-                batch.failing.push(NumberedCase { number, case: reference.case.clone(), failures });
+                batch.failing.push(PendingCase {
+                    number,
+                    text: reference.case.to_string(),
+                    failures,
+                });
             }
-            batch.incidents.extend(configs.iter().zip(outcomes).find_map(|(config, outcome)| {
+            batch.lost.extend(configs.iter().zip(outcomes).find_map(|(config, outcome)| {
                 let (TestStatus::ExecutorFault(what) | TestStatus::Error(what)) = &outcome.status
                 else {
                     return None;

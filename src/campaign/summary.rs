@@ -44,7 +44,7 @@ impl Summary {
     }
 
     /// Why a lack of findings is no pass, if it is none.
-    pub fn doubt(&self) -> Option<String> {
+    pub fn why_no_pass(&self) -> Option<String> {
         let tally = &self.tally;
         if let Some(error) = tally.errors.commonest() {
             return Some(format!("not every case could be tested: {}", one_line(error)));
@@ -52,7 +52,7 @@ impl Summary {
         let reason = tally.unsupported.commonest().or(tally.executor_faults.commonest());
         let reason = reason.map(|reason| format!(": {}", one_line(reason))).unwrap_or_default();
         let nothing = (tally.compared == 0).then(|| format!("nothing was compared{reason}"));
-        nothing.or_else(|| self.configs.iter().find_map(ConfigTable::doubt))
+        nothing.or_else(|| self.configs.iter().find_map(ConfigTable::why_no_pass))
     }
 }
 
@@ -87,7 +87,7 @@ impl ConfigTable {
     }
 
     /// Why too little was tested for a pass: in a configuration that the user named, or in all.
-    pub fn doubt(&self) -> Option<String> {
+    pub fn why_no_pass(&self) -> Option<String> {
         let all_are_untested = self.rows.iter().all(ConfigTally::is_mostly_untested);
         let mut untested = self.rows.iter().filter(|row| row.is_mostly_untested());
         let row = untested.find(|row| row.is_named || all_are_untested)?;

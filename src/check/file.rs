@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use phidiff_ir::{Case, FuncId, Parsed, Problem as Fault, SecondaryMap, Target};
+use phidiff_ir::{Case, FuncId, Parsed, Problem, SecondaryMap, Target};
 use phidiff_machine::EngineKind;
 use phidiff_oracle::{Reference, harness_can_call, make_up_inputs, wrap_calls};
 use rayon::prelude::*;
@@ -70,10 +70,10 @@ fn check_with(
     let entries: Vec<Entry> =
         entries.filter(|(_, calls)| !only_called || !calls.is_empty()).collect();
 
-    // A compiler outside is given the whole file, so it should get it only once.
+    // An external compiler is given the whole file, so it should get it only once.
     let backend = matrix.tester.backend();
     let size = if backend.runs_in_process() { backend.batch_size() } else { entries.len().max(1) };
-    let parts = entries.par_chunks(size).filter(|_| !session.is_stopping());
+    let parts = entries.par_chunks(size).filter(|_| !session.worker.is_stopping());
     let parts: Vec<_> =
         parts.map(|entries| test(&matrix, &file, entries)).collect::<Result<_, _>>()?;
     results.origins.push(Origin::of(&matrix.tester));
@@ -102,7 +102,7 @@ fn skipped(file: &CaseFile) -> CheckResults {
     let mut results = CheckResults::default();
     for function in &file.parsed.skipped {
         let diagnostic = &function.diagnostic;
-        if diagnostic.problem == Fault::Unsupported {
+        if diagnostic.problem == Problem::Unsupported {
             let (name, line) = (function.name.clone(), file.line_of(&function.span));
             results.functions.push(FunctionResult::unsupported(
                 file,

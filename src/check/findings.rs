@@ -26,7 +26,7 @@ impl FindingSet {
     /// Counts each failing function as a hit of its bugs. New bugs are saved below `out`; without
     /// that, their findings name the user's file.
     ///
-    /// Returns the results's indices of the functions that show no bug after all.
+    /// Returns the indices in the results of the functions that show no bug after all.
     pub fn explain(
         &mut self,
         session: &Session,

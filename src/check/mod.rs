@@ -34,7 +34,7 @@ pub enum FileKind<'a> {
 
 /// A function that fails, as a case of its own.
 pub struct FailingFunction {
-    /// Its place among the results's functions.
+    /// Its place among the functions of the results.
     pub index: usize,
     pub file: Arc<CaseFile>,
     pub matrix: Matrix,
@@ -152,7 +152,7 @@ impl CheckResults {
         Some(one_line(&format!("nothing was compared with '{config}': {obstacle}")))
     }
 
-    /// Why the results is incomplete, if it is.
+    /// Why the results are incomplete, if they are.
     pub fn trouble(&self, session: &Session) -> Option<String> {
         if session.worker.is_interrupted() {
             return Some("interrupted".to_owned());

@@ -13,7 +13,7 @@ use phidiff_ir::{Feature, Target};
 use phidiff_machine::ExecKind;
 use strum::VariantNames;
 
-use crate::process::supervisor::{self, WorkerArgs};
+use crate::process::{WorkerArgs, supervisor};
 use crate::store::record::Shard;
 use crate::tester::probe;
 
@@ -82,7 +82,7 @@ Examples:
     Run {
         file: PathBuf,
         #[command(flatten)]
-        selection: SetupArgs,
+        setup: SetupArgs,
     },
     /// Run the built-in compiler alone
     #[command(after_help = "\
@@ -158,7 +158,7 @@ pub struct Budget {
     #[arg(long, value_parser = duration)]
     pub time: Option<Duration>,
     #[command(flatten)]
-    pub source: SeedArgs,
+    pub seed_args: SeedArgs,
     /// Take only part I of N of the cases, where I counts from 0; all parts need one --seed
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
@@ -183,7 +183,7 @@ pub struct Fuzz {
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
-    pub selection: SetupArgs,
+    pub setup: SetupArgs,
 }
 
 #[derive(Debug, Args)]
@@ -197,7 +197,7 @@ pub struct Check {
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
-    pub selection: SetupArgs,
+    pub setup: SetupArgs,
 }
 
 #[derive(Debug, Args)]
@@ -215,7 +215,7 @@ pub struct Reduce {
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
-    pub selection: SetupArgs,
+    pub setup: SetupArgs,
 }
 
 #[derive(Debug, Args)]
@@ -237,7 +237,7 @@ pub struct Gate {
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
-    pub selection: SetupArgs,
+    pub setup: SetupArgs,
 }
 
 #[derive(Debug, Args)]
@@ -254,18 +254,18 @@ pub struct Merge {
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
-    pub selection: SetupArgs,
+    pub setup: SetupArgs,
 }
 
 #[derive(Debug, Args)]
 pub struct Gen {
     #[command(flatten)]
-    pub source: SeedArgs,
+    pub seed_args: SeedArgs,
     /// The case's number in the seed's campaign
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub case: u64,
     #[command(flatten)]
-    pub selection: SetupArgs,
+    pub setup: SetupArgs,
 }
 
 #[derive(Debug, Args)]

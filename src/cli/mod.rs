@@ -14,8 +14,7 @@ use self::args::{Cli, Command, Common, SetupArgs};
 use self::commands::Status;
 use crate::console;
 use crate::input::{self, InputError};
-use crate::process::address_limit;
-use crate::process::supervisor::{self, Worker, WorkerArgs};
+use crate::process::{Worker, WorkerArgs, address_limit, supervisor};
 use crate::setup::session::{OpenTester, Session};
 use crate::setup::settings::{Choice, Settings, SettingsFile};
 use crate::tester::{Tester, probe};
@@ -46,35 +45,35 @@ fn dispatch(
     worker_args: Option<WorkerArgs>,
     open: OpenTester,
 ) -> Result<Status> {
-    let supervised = |common, selection, work: &dyn Fn(&Session) -> Result<Status>| {
+    let supervised = |common, setup, work: &dyn Fn(&Session) -> Result<Status>| {
         let Some(worker_args) = worker_args else {
             let status = supervisor::supervise(input::save_stdin(case_paths(command))?)?;
             return Ok(Status::from_repr(status).unwrap_or(Status::Trouble));
         };
         let worker = Worker::enter(worker_args)?;
-        let settings = settings(selection)?;
+        let settings = settings(setup)?;
         start_threads(common, &settings.file)?;
         work(&Session::new(settings, &worker, open))
     };
     match command {
         Command::Fuzz(args) => {
-            supervised(&args.common, &args.selection, &|session| commands::fuzz::run(session, args))
+            supervised(&args.common, &args.setup, &|session| commands::fuzz::run(session, args))
         }
-        Command::Check(args) => supervised(&args.common, &args.selection, &|session| {
-            commands::check::run(session, args)
-        }),
-        Command::Reduce(args) => supervised(&args.common, &args.selection, &|session| {
-            commands::reduce::run(session, args)
-        }),
+        Command::Check(args) => {
+            supervised(&args.common, &args.setup, &|session| commands::check::run(session, args))
+        }
+        Command::Reduce(args) => {
+            supervised(&args.common, &args.setup, &|session| commands::reduce::run(session, args))
+        }
         Command::Gate(args) => {
-            supervised(&args.common, &args.selection, &|session| commands::gate::run(session, args))
+            supervised(&args.common, &args.setup, &|session| commands::gate::run(session, args))
         }
-        Command::Merge(args) => supervised(&args.common, &args.selection, &|session| {
-            commands::merge::run(session, args)
-        }),
+        Command::Merge(args) => {
+            supervised(&args.common, &args.setup, &|session| commands::merge::run(session, args))
+        }
         Command::Report { dir } => commands::write_report(dir),
-        Command::Gen(args) => commands::generate(&settings(&args.selection)?, open, args),
-        Command::Run { file, selection } => commands::interpret::run(&settings(selection)?, file),
+        Command::Gen(args) => commands::generate(&settings(&args.setup)?, open, args),
+        Command::Run { file, setup } => commands::interpret::run(&settings(setup)?, file),
         Command::Compile(args) => commands::compile::run(args),
         Command::Bugs(args) => {
             start_threads(&args.common, &SettingsFile::default())?;
@@ -109,8 +108,8 @@ fn case_paths(command: &Command) -> &[PathBuf] {
     }
 }
 
-fn settings(selection: &SetupArgs) -> Result<Settings> {
-    let SetupArgs { backend, target, llc, flags, exec, plant, config } = selection.clone();
+fn settings(setup: &SetupArgs) -> Result<Settings> {
+    let SetupArgs { backend, target, llc, flags, exec, plant, config } = setup.clone();
     let options = BackendOptions { llc, plant, ..BackendOptions::default() };
     Ok(Settings {
         command_line: Choice { backend, target, flags, exec, options },

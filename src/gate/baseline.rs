@@ -17,8 +17,8 @@ use crate::tester::Origin;
 /// A baseline, after its cases were replayed.
 #[derive(Default)]
 pub struct Replayed {
-    /// The bugs whose cases still show them. Only these excuse anything, so that the record of a fixed
-    /// bug cannot hide a new one in the same place.
+    /// The bugs whose cases still show them. Only these excuse anything, so that the record of a
+    /// fixed bug cannot hide a new one in the same place.
     pub known: FindingSet,
     pub fixed: Vec<Fixed>,
     /// Failures of accepted cases, which a new bug may have its share in.

@@ -1,12 +1,11 @@
 //! The CI gate: which findings are new, known and fixed.
 //!
 //! A gate that runs out of time may hold failures that it could not match with a bug. It calls one
-//! new only if no known bug fails in that manner. Any other leaves the gate without a verdict.
+//! new only if no known bug fails in that class. Any other leaves the gate without a verdict.
 
 pub mod baseline;
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 
@@ -79,7 +78,7 @@ pub fn judge(
         .or_else(|| corpus.trouble(session))
         .or_else(|| corpus_is_idle.then(|| "nothing in the corpus was compared".to_owned()))
         .or_else(|| corpus.idle_config(&session.settings).filter(|_| only_replays))
-        .or_else(|| summary.doubt().filter(|_| is_whole && !only_replays));
+        .or_else(|| summary.why_no_pass().filter(|_| is_whole && !only_replays));
     let undone = match record.pending.len() {
         _ if !is_whole => Some("the corpus and the baseline were replayed and triaged".to_owned()),
         0 => None,
@@ -113,7 +112,7 @@ fn replay(
     corpus.errors.extend(errors);
 
     let has_files = !corpus_paths.is_empty() || baseline.is_some_and(Path::exists);
-    let is_cut_short = || has_files && session.worker.stop().load(Relaxed);
+    let is_cut_short = || has_files && session.worker.is_stopping();
     if is_cut_short() {
         // Half a baseline would make known bugs look new, and a cancelled test is no bad file.
         if cancel::is_cancelled() {

@@ -1,10 +1,28 @@
 //! Shrinks a failing case.
 //!
-//! A *pass* looks at the best case so far and proposes *edits*. Edits are applied to a draft, which
-//! is then tidied into a *candidate*. A candidate is tested only if it is cheaper than the best,
-//! verifies, and is conclusive; it becomes the best if it fails in the same way.
+//! # Vocabulary
 //!
-//! Effort is counted in instructions handled, never in time, so the result is deterministic.
+//! - The *best* case is the simplest so far that still fails, by the order in `cost`.
+//! - A *pass* looks at the best case and proposes *edits*. A *group* is edits that are tried
+//!   together.
+//! - A *candidate* is what a group makes of the best case, once unused parts are tidied away.
+//! - A *sweep* tries all groups of some passes, and a *round* sweeps each pass in turn.
+//!
+//! # Rule
+//!
+//! A candidate is tested only if it is simpler than the best, verifies, and is still conclusive, so
+//! that reduction cannot bring in undefined behaviour. It becomes the best if it fails in the same
+//! configuration and failure class. Rounds go on until one gains nothing.
+//!
+//! Starting an external compiler costs more than compiling a small case, so it gets candidates in
+//! *batches*. The simplest that fails wins, and the others that fail are tried again on top of it.
+//!
+//! # Limits
+//!
+//! The result is a local minimum, or less if the budget ends first. The budget counts *work*, which
+//! is instructions handled, and never time. So the same outcomes always lead to the same steps,
+//! which a resumed campaign relies on. Any wrong value is in one failure class, so a case with two
+//! such bugs may end up showing either.
 
 mod analysis;
 mod cost;
@@ -33,12 +51,12 @@ const WORK_PER_TEST: usize = 15;
 const BUILDS_PER_TEST: usize = 8;
 /// The work that a reduction may do: a fixed part, and some for each original instruction.
 const BUDGET: (usize, usize) = (200_000, 300);
-/// The work in an outside compiler's first batch of a sweep, which often holds the winner; and the
+/// The work in an external compiler's first batch of a sweep, which often holds the winner; and the
 /// most, which makes the cost of starting that compiler small.
 const WORK_PER_BATCH: (usize, usize) = (300, 1200);
 /// Up to this many instructions, the edits of all passes share batches.
 const SMALL_CASE: usize = 20;
-/// Each candidate that still hangs costs the compiler's whole patience, so only this many may.
+/// Each candidate that still hangs costs the compiler's whole time limit, so only this many may.
 const MAX_HANGS: usize = 24;
 
 /// The smallest case found that fails as `case` does in `failure`'s configuration. If `stop` is
@@ -66,7 +84,7 @@ fn showing_call(case: &Case, failure: &Failure, target: Target) -> Option<usize>
 }
 
 /// Interprets a candidate, if its first call ends within `step_limit`.
-fn judge(case: &Case, target: Target, step_limit: Option<u64>) -> Option<Reference<'_>> {
+fn interpret(case: &Case, target: Target, step_limit: Option<u64>) -> Option<Reference<'_>> {
     let mut interpreter = Interpreter::new(&case.module, target).ok()?;
     interpreter.set_noise(case.noise);
     interpreter.set_rival(case.rival.as_ref());
@@ -168,7 +186,8 @@ impl<'a> Reducer<'a> {
         Ok(self.cost < before && !self.is_over())
     }
 
-    /// Tries each group of edits that the passes propose, on top of those that it has already accepted.
+    /// Tries each group of edits that the passes propose, on top of those that it has already
+    /// accepted.
     fn sweep(&mut self, passes: &[Pass]) -> Result<(), BackendError> {
         'afresh: while !self.is_over() {
             let base = self.best.clone();
@@ -260,7 +279,7 @@ impl<'a> Reducer<'a> {
     ) -> Result<Vec<(Candidate, Symptom)>, BackendError> {
         let target = self.tester.target();
         let references: Vec<_> =
-            batch.iter().map(|it| judge(&it.case, target, step_limit)).collect();
+            batch.iter().map(|it| interpret(&it.case, target, step_limit)).collect();
         let subjects: Vec<_> = references.iter().flatten().map(Subject::from).collect();
         if subjects.is_empty() {
             return Ok(Vec::new());

@@ -34,7 +34,7 @@ struct Page<'a> {
 struct Entry<'a> {
     finding: &'a Finding,
     graphs: Vec<Graph>,
-    /// The program, then its machine code or the compiler's complaint.
+    /// The program, then its machine code or the compiler's message.
     listings: Vec<(String, String)>,
 }
 

@@ -96,8 +96,7 @@ pub fn totals(summary: &Summary) -> String {
             100.0 * tally.executed_share()
         )
     };
-    let incidents = Some(summary.root.join(incidents::FOLDER)).filter(|folder| folder.exists());
-    let saved = incidents.map(|it| format!(" (see {})", it.display())).unwrap_or_default();
+    let saved = see_incidents(&summary.root);
     text += &incidents_text(tally.incidents, &summary.root);
     text += &shortfall(&tally.unsupported, "unsupported");
     text += &shortfall(&tally.executor_faults, &format!("lost to the executor{saved}"));
@@ -125,9 +124,14 @@ pub fn incidents_text(number: u64, root: &Path) -> String {
     if number == 0 {
         return String::new();
     }
-    let folder = Some(root.join(incidents::FOLDER)).filter(|folder| folder.exists());
-    let saved = folder.map(|it| format!(" (see {})", it.display())).unwrap_or_default();
+    let saved = see_incidents(root);
     format!("{}: the compiler failed, and then succeeded{saved}\n", count(number, "incident"))
+}
+
+/// Points to the saved incidents, if there are any.
+fn see_incidents(root: &Path) -> String {
+    let folder = Some(root.join(incidents::FOLDER)).filter(|folder| folder.exists());
+    folder.map(|it| format!(" (see {})", it.display())).unwrap_or_default()
 }
 
 fn shortfall(reasons: &Reasons, what: &str) -> String {

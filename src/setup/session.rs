@@ -1,13 +1,12 @@
 //! What the commands that test a compiler share: settings, back ends, and the supervisor.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 use phidiff_backends::{BackendError, BackendSpec};
 
-use crate::process::supervisor::Worker;
+use crate::process::Worker;
 use crate::setup::settings::{Settings, Setup};
 use crate::store::incidents;
 use crate::tester::{Matrix, Tester};
@@ -40,11 +39,7 @@ impl<'a> Session<'a> {
                 tester
             }
         };
-        let has_named_configs = !setup.flags.is_empty();
-        let configs =
-            if has_named_configs { setup.flags } else { tester.backend().default_configs() };
-        let settings_file = self.settings.file.named_path.clone();
-        Ok(Matrix { tester, configs, has_named_configs, settings_file })
+        Ok(Matrix::new(tester, setup.flags, self.settings.file.named_path.clone()))
     }
 
     /// The matrix for generated cases, which have no header.
@@ -64,9 +59,5 @@ impl<'a> Session<'a> {
 
     pub fn out(&self, command_line: Option<PathBuf>) -> PathBuf {
         command_line.or_else(|| self.settings.file.out.clone()).unwrap_or(DEFAULT_OUT.into())
-    }
-
-    pub fn is_stopping(&self) -> bool {
-        self.worker.stop().load(Relaxed)
     }
 }

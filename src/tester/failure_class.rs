@@ -1,4 +1,7 @@
-//! Tells whether two symptoms could have one cause.
+//! Tells whether two symptoms could have one cause: they can if their *failure class* is the same.
+//!
+//! Reduction keeps an edit only if the class stays, and triage starts a bug's id from it. So its
+//! serialised names must not change.
 
 use phidiff_machine::Aspect;
 use serde::{Deserialize, Serialize};

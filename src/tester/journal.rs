@@ -2,9 +2,11 @@
 //!
 //! Reduction is deterministic, so a resumed one asks for the same tests in the same order. It gets
 //! their outcomes from here without the compiler, and is soon where it stopped. Each stored outcome
-//! is given out once, so that asking twice about a failure that comes and goes still takes two tests.
+//! is given out once, so that asking twice about a failure that comes and goes still takes two
+//! tests.
 //!
-//! The file has a JSON line for each outcome. Losing any of it only costs time, so errors are ignored.
+//! The file has a JSON line for each outcome. Losing any of it only costs time, so errors are
+//! ignored.
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::{self, File};

@@ -15,6 +15,15 @@ pub struct Matrix {
     pub settings_file: Option<PathBuf>,
 }
 
+impl Matrix {
+    /// No `flags` means the back end's default configurations.
+    pub fn new(tester: Tester, flags: Vec<String>, settings_file: Option<PathBuf>) -> Self {
+        let has_named_configs = !flags.is_empty();
+        let configs = if has_named_configs { flags } else { tester.backend().default_configs() };
+        Self { tester, configs, has_named_configs, settings_file }
+    }
+}
+
 impl PartialEq for Matrix {
     fn eq(&self, other: &Self) -> bool {
         self.tester.spec() == other.tester.spec() && self.configs == other.configs

@@ -1,8 +1,8 @@
 //! Finds out whether a configuration optimises the IR before it generates code.
 //!
-//! The name of a program does not tell: a `command` may be `llc` alone, and an `llc` may be a script
-//! that runs `opt` first. So the compiler is given programs that a back end translates as they
-//! stand, and that an optimiser changes in ways which only it may.
+//! The name of a program does not tell: a `command` may be `llc` alone, and an `llc` may be a
+//! script that runs `opt` first. So the compiler is given programs that a back end translates as
+//! they stand, and that an optimiser changes in ways which only it may.
 
 use std::sync::{Mutex, PoisonError};
 

@@ -97,7 +97,7 @@ pub struct Outcome {
     pub status: TestStatus,
     /// The executor that ran the code, or the last to refuse it. `None` if none was given any.
     pub exec: Option<EngineKind>,
-    /// Empty if nothing is wrong. A verifier's complaint and a difference can come together.
+    /// Empty if nothing is wrong. A verifier error and a difference can come together.
     pub symptoms: Vec<Symptom>,
 }
 

@@ -1,6 +1,7 @@
 //! Tests in a process of their own, where an abort or a hang can be pinned on one case.
 //!
-//! The probe is the command again. It reads one [`Request`] a line and answers with [`Reply`] lines.
+//! The probe is the command again. It reads one [`Request`] a line and answers with [`Reply`]
+//! lines.
 
 use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};

@@ -1,4 +1,32 @@
 //! What is remembered of a bug, and how that is found from its reduced case.
+//!
+//! # Vocabulary
+//!
+//! - The *failure class* is the part of a symptom that all cases of a bug share: a compiler's
+//!   message, a rule of the calling convention, or just "a wrong value".
+//! - The *blame* is the part of the compiler that the back end finds at fault. Its *scope* is a
+//!   *rule* that one of the compiler's checkers names, a single *pass*, or a whole *stage* such as
+//!   GlobalISel.
+//! - The *workaround* is the flags that avoid the blamed part.
+//! - The *trigger* is the most unusual class of operations whose removal makes the failure go away.
+//!
+//! # Rule
+//!
+//! The id is a hash of the failure class, the blame, and as much of the reduced case as is needed
+//! to tell this bug from others. The less the first two say, the more of the case is used:
+//!
+//! | what is known | what the case adds |
+//! |---|---|
+//! | a broken rule, a crash, a verifier error or a lost register | nothing |
+//! | a pass | the trigger's family, if that is rare |
+//! | a stage, or no blame | the verifier's message, or else the trigger with its types |
+//!
+//! Baselines store ids and evidence. So the serialised names of all that is hashed must not change.
+//!
+//! # Limits
+//!
+//! Two bugs with the same blame and trigger get one id. One bug gets several if it shows in several
+//! failure classes, or if only a stage is blamed and its reduced cases have different triggers.
 
 use phidiff_backends::{BackendError, Blame, BlameScope};
 use phidiff_ir::{Case, Feature};
@@ -7,12 +35,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::op_class::{self, OpClass, OpFamily};
-use super::recognition::{Effect, Trial, run_trials};
+use super::trial::{Effect, Trial, run_trials};
 use crate::tester::{Failure, FailureClass, Kind, Subject, Symptom, Tester};
 
-/// How many of a reduced case's traits, from the most unusual on, are tested for being essential.
+/// How many of a reduced case's operation classes, from the most unusual on, are tried as its
+/// trigger.
 const MAX_TRIALS: usize = 8;
-/// Fewer for a hang, where each that is not essential costs a wait.
+/// Fewer for a hang, where each that is no trigger costs a wait.
 const MAX_HANG_TRIALS: usize = 3;
 /// A feature avoids a bug if no more than one hit in this many does without it.
 const HITS_PER_MISS: u64 = 10;
@@ -41,17 +70,17 @@ pub struct Evidence {
     class: FailureClass,
     /// The preserved register that is lost, where nothing says why.
     register: Option<String>,
-    /// How much the manner and the workaround say without the shape of the case.
+    /// How much the failure class and the workaround say without the shape of the case.
     pub(super) scope: BlameScope,
     /// Flags that make the failure go away.
     pub(super) workaround: Option<String>,
-    /// The construct without which the failure goes away.
+    /// The class of operations without which the failure goes away.
     #[serde(rename = "essential")]
     pub(super) trigger: Option<OpClass>,
     /// What the compiler's verifier says of the wrong code. That names a cause which may surface in
-    /// any construct, so it identifies the bug in place of the essential one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    complaint: Option<String>,
+    /// any construct, so it identifies the bug in place of the trigger.
+    #[serde(rename = "complaint", default, skip_serializing_if = "Option::is_none")]
+    verifier_error: Option<String>,
 }
 
 impl Symptom {
@@ -65,8 +94,8 @@ impl Symptom {
 
 impl Bug {
     fn new(kind: Kind, blame: Option<String>, features: &[Feature], evidence: Evidence) -> Self {
-        let Evidence { class, register, trigger, complaint, .. } = &evidence;
-        let cause = complaint.as_ref().map_or(json!(trigger), |complaint| json!(complaint));
+        let Evidence { class, register, trigger, verifier_error, .. } = &evidence;
+        let cause = verifier_error.as_ref().map_or(json!(trigger), |message| json!(message));
         let facts = json!([class, register, blame, cause]).to_string();
         let id = format!("{kind}-{:08x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes()) as u32);
         let without = features.first().copied();
@@ -96,7 +125,7 @@ impl Bug {
             scope: BlameScope::Pass,
             workaround: None,
             trigger: None,
-            complaint: None,
+            verifier_error: None,
         };
         Self::new(symptom.kind(), blame, &[], evidence)
     }
@@ -140,7 +169,7 @@ impl Bug {
             BlameScope::Stage => Some(first),
         });
         if evidence.scope == BlameScope::Stage && kind != Kind::Hang {
-            evidence.complaint = verifier_complaint(tester, subject, &failure.config)?;
+            evidence.verifier_error = verifier_error(tester, subject, &failure.config)?;
         }
         let (pass, workaround) =
             blame.map_or((pass, None), |blame| (Some(blame.pass), blame.workaround));
@@ -167,7 +196,7 @@ impl Bug {
         evidence.class == class || is_consequence
     }
 
-    /// Whether the failure is of this bug's manner, in a case that has what the bug needs.
+    /// Whether the failure is of this bug's class, in a case that has what the bug needs.
     pub fn resembles(&self, subject: Subject, failure: &Failure) -> bool {
         let evidence = &self.evidence;
         let has = |wanted| op_class::occurs(&subject.reference.case.module, wanted);
@@ -178,7 +207,7 @@ impl Bug {
     }
 }
 
-fn verifier_complaint(
+fn verifier_error(
     tester: &Tester,
     subject: Subject,
     config: &str,
@@ -188,7 +217,7 @@ fn verifier_complaint(
     Ok(symptoms.find(|symptom| symptom.kind() == Kind::Verifier).map(Symptom::to_string))
 }
 
-/// The traits that the failure cannot do without, the most unusual first.
+/// The operation classes that the failure cannot do without, the most unusual first.
 fn needed_classes(
     tester: &Tester,
     subject: Subject,

@@ -1,11 +1,22 @@
-//! Shares failing cases out among bugs, diagnosing those that no known bug explains.
+//! Deduplication: assigns the failures of many cases to bugs, and diagnoses those that are new.
 //!
-//! The result is that of taking the failures one at a time, in order, and giving each to the first
-//! bug that explains it. Threads only work ahead, so it is the same for any number of them, and
-//! however the cases are split between calls.
+//! A failure is *open* until it is assigned. The result is always that of this simple procedure:
 //!
-//! If the command is stopped, the failures from the first open one on stay unsettled. Those that no
-//! known bug could cause are certainly new, and are reported with what is known of them so far.
+//! ```text
+//! for each failure, in the order of the cases:
+//!     give it to the first known bug that explains it
+//!     if there is none, diagnose it, and add its bug to the known ones
+//! ```
+//!
+//! Two shortcuts use all threads. Each new bug is tried on all open failures at once, which is
+//! sound because whether a bug explains a failure depends on those two alone. And while the first
+//! open failure is diagnosed, spare threads diagnose later ones *ahead* of their turn. Such a
+//! diagnosis is thrown away if a bug that resembles its failure is added first. So the result is
+//! the same for any number of threads, and however the cases are split between calls.
+//!
+//! If the command is stopped, the cases from the first open failure on get no hits. A failure among
+//! them that no known bug could cause is certainly new, and is reported with a provisional
+//! diagnosis.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,13 +25,14 @@ use anyhow::Result;
 use phidiff_backends::BackendError;
 use rayon::prelude::*;
 
-use super::{Bug, Diagnosis, Effort, FailingCase, diagnose_with_progress, recognise};
+use super::diagnosis::diagnose_with_progress;
+use super::{Bug, Diagnosis, Effort, FailingCase, recognise};
 use crate::process::cancel;
 use crate::tester::{Failure, Kind, Matrix, Symptom};
 
-/// What the caller does as bugs come to light. Suspects are named by their index.
+/// What the caller does as bugs come to light. Cases are named by their index.
 pub trait Observer: Sync {
-    /// The suspect is about to be reduced.
+    /// The case is about to be reduced.
     fn reducing(&mut self, _index: usize) -> Result<()> {
         Ok(())
     }
@@ -28,15 +40,15 @@ pub trait Observer: Sync {
     /// Its reduction has got down to this many instructions.
     fn shrunk(&self, _index: usize, _instructions: usize) {}
 
-    /// The suspect is the first to show this bug.
+    /// The case is the first to show this bug.
     fn diagnosed(&mut self, index: usize, diagnosis: Diagnosis) -> Result<()>;
 }
 
-/// A suspect, one of its failures, and the result of diagnosing that.
+/// A case's index, one of its failures, and the result of diagnosing that.
 type Diagnosed = (usize, Failure, Option<Diagnosis>);
 
-/// For each suspect, the bugs that it hits, as indices into `known`, to which new ones are added.
-/// If the effort is stopped, only the leading suspects that were settled are listed.
+/// For each case, the bugs that it hits, as indices into `known`, to which new ones are added.
+/// If the effort is stopped, only the leading cases with no open failure are listed.
 pub fn assign(
     matrix: &Matrix,
     mut cases: Vec<FailingCase>,
@@ -200,7 +212,7 @@ fn worth_diagnosing<'a>(
     picks
 }
 
-/// Removes the failures that one of `bugs` explains, and reports each as (suspect, bug).
+/// Removes the failures that one of `bugs` explains, and reports each as (case, bug).
 fn remove_explained(
     matrix: &Matrix,
     cases: &mut [FailingCase],

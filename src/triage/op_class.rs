@@ -1,4 +1,18 @@
-//! What a program is made of, in terms coarse enough that all cases of one bug share some.
+//! Sorts a program's operations into classes so coarse that all cases of one bug share one.
+//!
+//! - A *construct* is one thing in a program that can be taken out: an instruction, a phi, a
+//!   switch, a return, a narrow parameter, or the use of a global's address.
+//! - An [`OpFamily`] is the constructs that a compiler handles with the same code, such as all
+//!   shifts. It is *common* if most programs have it, and *rare* otherwise.
+//! - A [`TypeClass`] is the same for types, such as all vectors.
+//! - An [`OpClass`] is a family on one type class or on any, such as shifts of vectors.
+//!
+//! Classes are ranked by how unusual they are. Reduction removes all that it can, so the most
+//! unusual class that is left is the likeliest cause of the failure.
+//!
+//! The grouping is a guess at how back ends are built. Where it is too fine, one bug gives several
+//! findings. Where it is too coarse, two bugs of one stage give one. The classes' serialised names
+//! are part of bugs' ids.
 
 use std::cmp::Reverse;
 
@@ -93,21 +107,21 @@ impl OpFamily {
 pub struct Construct {
     family: OpFamily,
     /// A bit for each [`TypeClass`] among its types.
-    classes: u8,
+    type_classes: u8,
 }
 
 impl Construct {
-    pub const GLOBAL_ADDRESS: Self = Self { family: OpFamily::GlobalAddress, classes: 0 };
+    pub const GLOBAL_ADDRESS: Self = Self { family: OpFamily::GlobalAddress, type_classes: 0 };
 
     pub fn of_instruction(body: &Body, inst: &Inst) -> Option<Self> {
         Some(Self {
             family: family(body, inst)?,
-            classes: instruction_classes(body, &inst.op, inst.result),
+            type_classes: instruction_type_classes(body, &inst.op, inst.result),
         })
     }
 
     pub fn of_phi(ty: Type) -> Self {
-        Self { family: OpFamily::Feature(Feature::Phis), classes: classes(ty) }
+        Self { family: OpFamily::Feature(Feature::Phis), type_classes: type_classes(ty) }
     }
 
     pub fn of_terminator(body: &Body, terminator: &Terminator) -> Option<Self> {
@@ -116,17 +130,17 @@ impl Construct {
             Terminator::Return(_) => OpFamily::Return,
             _ => return None,
         };
-        Some(Self { family, classes: classes(body.ty(terminator.operand()?)) })
+        Some(Self { family, type_classes: type_classes(body.ty(terminator.operand()?)) })
     }
 
     /// A narrow parameter is a truncation of the register or slot that it comes in.
     pub fn of_param(ty: Type) -> Option<Self> {
         let is_narrow = matches!(ty, Type::Scalar(Scalar::Int(..32)));
-        is_narrow.then(|| Self { family: OpFamily::Truncate, classes: classes(ty) })
+        is_narrow.then(|| Self { family: OpFamily::Truncate, type_classes: type_classes(ty) })
     }
 
     pub fn has(self, wanted: OpClass) -> bool {
-        let has = |class: TypeClass| self.classes >> class as u8 & 1 != 0;
+        let has = |class: TypeClass| self.type_classes >> class as u8 & 1 != 0;
         self.family == wanted.family
             && match wanted.class {
                 Some(TypeClass::Scalar) => !has(TypeClass::Vector),
@@ -134,16 +148,15 @@ impl Construct {
             }
     }
 
-    /// The trait that says the most about this construct. A rare operation has little code of its
+    /// The class that says the most about this construct. A rare operation has little code of its
     /// own, which serves all its scalar types.
     fn narrowest(self) -> OpClass {
         use TypeClass::*;
-        let classes: &[_] = match self.family.is_rare() {
+        let types: &[_] = match self.family.is_rare() {
             true => &[Vector, Scalar],
             false => &[Vector, Odd, Bool, Floating, I64, Narrow],
         };
-        let mut classes =
-            classes.iter().map(|it| OpClass { family: self.family, class: Some(*it) });
+        let mut classes = types.iter().map(|it| OpClass { family: self.family, class: Some(*it) });
         classes.find(|it| self.has(*it)).unwrap_or(OpClass { family: self.family, class: None })
     }
 }
@@ -178,7 +191,7 @@ pub fn occurs(module: &Module, wanted: OpClass) -> bool {
     constructs(module).any(|construct| construct.has(wanted))
 }
 
-/// The traits of a module, the most unusual first.
+/// The operation classes of a module, the most unusual first.
 pub fn ranked(module: &Module) -> Vec<OpClass> {
     let mut classes: Vec<_> = constructs(module).map(Construct::narrowest).collect();
     classes.sort_unstable_by_key(|it| Reverse((it.family.rarity(), it.class, it.family)));
@@ -258,8 +271,8 @@ fn family(body: &Body, inst: &Inst) -> Option<OpFamily> {
     }))
 }
 
-fn instruction_classes(body: &Body, op: &Op, result: Option<Value>) -> u8 {
-    let of = |value: Value| classes(body.ty(value));
+fn instruction_type_classes(body: &Body, op: &Op, result: Option<Value>) -> u8 {
+    let of = |value: Value| type_classes(body.ty(value));
     match op {
         // The `i1` in these says nothing.
         Op::ICmp { lhs, .. } | Op::FCmp { lhs, .. } | Op::Select { if_true: lhs, .. } => of(*lhs),
@@ -267,7 +280,7 @@ fn instruction_classes(body: &Body, op: &Op, result: Option<Value>) -> u8 {
     }
 }
 
-fn classes(ty: Type) -> u8 {
+fn type_classes(ty: Type) -> u8 {
     let element = match ty.element() {
         Scalar::I32 | Scalar::Ptr(_) => None,
         Scalar::I1 => Some(TypeClass::Bool),

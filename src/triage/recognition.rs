@@ -1,18 +1,27 @@
 //! Tells whether a failure is a known bug's, without reducing it.
 //!
-//! Resemblance is not enough, because a known bug must not hide a new one. The failure must also go
-//! away when the bug's workaround is switched on, and when the bug's essential instructions are
-//! taken out of the case.
+//! A bug *resembles* a failure if it could cause that symptom, and the case holds its trigger. That
+//! needs no test, but it is not enough, because a known bug must not hide a new one. The bug
+//! *explains* the failure only if each *remedy* that the bug has also makes the failure go away:
+//!
+//! 1. compiling the case with the bug's workaround;
+//! 2. taking the bug's trigger out of the case.
+//!
+//! A crash or a verifier error has neither, so its message decides. A *hypothesis* may name several
+//! bugs, whose remedies are then applied together, for a case that hits more than one.
+//!
+//! A trial that gives no answer counts against the hypothesis, which costs a reduction but hides no
+//! bug. Hangs are the exception, since their reductions take minutes. A new bug is taken for a
+//! known one if both remedies happen to cure it too.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use phidiff_backends::{BackendError, BlameScope};
 use phidiff_ir::Case;
-use phidiff_oracle::Reference;
 
-use super::op_class::OpClass;
-use super::{Bug, FailingCase, rewrite};
-use crate::tester::{Failure, Kind, Subject, Symptom, Tester};
+use super::trial::{Effect, Trial, run_trials};
+use super::{Bug, FailingCase};
+use crate::tester::{Failure, Kind, Subject, Tester};
 
 /// A failure, and the known bugs that may be behind it.
 #[derive(Clone, Copy)]
@@ -27,11 +36,11 @@ pub(super) struct Hypothesis<'a> {
 enum Remedy {
     /// Their workarounds, and removal for those that have none.
     Workaround,
-    /// Removal of their essential instructions, and workarounds for those that have none.
+    /// Removal of their triggers, and workarounds for those that have none.
     Removal,
 }
 
-/// For each failure of each suspect, the first of the `known` bugs that explains it. Whether a bug
+/// For each failure of each case, the first of the `known` bugs that explains it. Whether a bug
 /// explains a failure depends on nothing else in either list.
 pub fn recognise(
     tester: &Tester,
@@ -112,7 +121,7 @@ impl<'a> Hypothesis<'a> {
         (words.join(" "), Trial { subject: self.subject, symptom: &self.failure.symptom, removed })
     }
 
-    /// The case without the bugs' essential constructs, and its failure, if it still fails.
+    /// The case without the bugs' triggers, and its failure, if it still fails.
     pub fn cleared(&self, tester: &Tester) -> Result<Option<(Case, Failure)>, BackendError> {
         let removed: Vec<_> = self.bugs.iter().filter_map(|bug| bug.evidence.trigger).collect();
         if removed.is_empty() {
@@ -127,62 +136,4 @@ impl<'a> Hypothesis<'a> {
             _ => None,
         })
     }
-}
-
-/// A failing case, to be tested again without some constructs.
-pub(super) struct Trial<'a> {
-    pub subject: Subject<'a>,
-    pub symptom: &'a Symptom,
-    pub removed: Vec<OpClass>,
-}
-
-pub(super) enum Effect {
-    Cured,
-    /// `case` is the rewritten case, if anything was removed.
-    Persists {
-        case: Option<Box<Case>>,
-        symptom: Symptom,
-    },
-    /// The rewritten case is not defined, or was not compared.
-    Unknown,
-}
-
-pub(super) fn run_trials(
-    tester: &Tester,
-    trials: &[Trial],
-    config: &str,
-) -> Result<Vec<Effect>, BackendError> {
-    let rewritten = |trial: &Trial| {
-        let call = match trial.symptom {
-            Symptom::Machine(difference) => difference.call,
-            Symptom::Compiler(_) => 0,
-        };
-        let wanted = !trial.removed.is_empty();
-        wanted.then(|| rewrite::without(trial.subject.reference, call, &trial.removed)).flatten()
-    };
-    let cases: Vec<_> = trials.iter().map(rewritten).collect();
-    let references = cases.iter().map(|case| Reference::new(case.as_ref()?, tester.target()).ok());
-    let references: Vec<_> = references.collect();
-    let subjects = trials.iter().zip(&references).map(|(trial, reference)| {
-        if trial.removed.is_empty() {
-            Some(trial.subject)
-        } else {
-            reference.as_ref().map(Subject::from)
-        }
-    });
-    let subjects: Vec<_> = subjects.collect();
-    let mut outcomes =
-        tester.test(&subjects.iter().flatten().copied().collect::<Vec<_>>(), config)?.into_iter();
-    let effects = trials.iter().zip(subjects).zip(&cases).map(|((trial, subject), case)| {
-        let Some(outcome) = subject.and_then(|_| outcomes.next()) else { return Effect::Unknown };
-        match outcome.symptoms.iter().find(|symptom| symptom.is_like(trial.symptom)) {
-            Some(symptom) => {
-                Effect::Persists { case: case.clone().map(Box::new), symptom: symptom.clone() }
-            }
-            // A workaround may be the compiler's refusal of the programs that it gets wrong.
-            None if outcome.is_compared() || case.is_none() => Effect::Cured,
-            None => Effect::Unknown,
-        }
-    });
-    Ok(effects.collect())
 }

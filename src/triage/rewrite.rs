@@ -5,6 +5,9 @@
 //! switch becomes a chain of compares, a global's address an argument, and the called function's
 //! result goes to a sink too. If the failure then goes away, the construct was its cause, and not
 //! merely its way out.
+//!
+//! A construct that yields a stack address stays, since no constant can state one. There is no
+//! result if the tapes would be too long, or if the rewritten program does not verify.
 
 use phidiff_ir::{
     BinaryOp, Block, BlockId, Body, Call, Case, Constant, Flags, FuncId, Function, Global,
@@ -19,8 +22,8 @@ use super::op_class::{Construct, OpClass, names_a_global};
 /// The most values that all tapes may hold.
 const MAX_RECORDED: usize = 20_000;
 
-/// The case with only its call number `call`, and without the constructs that have one of the
-/// `removed` traits.
+/// The case with only its call number `call`, and without the constructs that are in one of
+/// the `removed` classes.
 pub fn without(reference: &Reference, call: usize, removed: &[OpClass]) -> Option<Case> {
     let (original, target) = (reference.case, reference.target);
     let unstated = |call: &Call| Call { expected: None, ..call.clone() };
@@ -203,7 +206,8 @@ impl Rewriter<'_> {
         self.body.constant(Constant::address(Type::PTR, Symbol::Global(global), 0))
     }
 
-    /// Makes a variable observed: by an outside call where that can take it, or else by a store.
+    /// Makes a variable observed: by a call to a declared function if one can take it, or by a
+    /// store.
     fn sink(&mut self, value: Value, may_call: bool) {
         let ty = self.body.ty(value);
         if self.body.as_constant(value).is_some() || ty.is_aggregate() {

@@ -1,11 +1,14 @@
 use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
 
 use phidiff_ir::BinaryOp::{Shl, Sub};
+use phidiff_ir::Case;
+use phidiff_oracle::Reference;
 
 use super::dedup::{Observer, assign};
 use super::*;
-use crate::tester::Matrix;
 use crate::tester::fake::{CONFIG, FakeBug, FakeCompiler, count, failing_cases, failures, parse};
+use crate::tester::{Kind, Matrix};
 
 /// The bugs so far, as a campaign keeps them.
 struct Bugs {

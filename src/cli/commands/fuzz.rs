@@ -1,11 +1,10 @@
 //! `phidiff fuzz`.
 
 use anyhow::{Result, ensure};
-use phidiff_ir::FeatureSet;
 use serde::Serialize;
 
 use super::Status;
-use crate::campaign::{Campaign, Plan, Role, Seed, Summary};
+use crate::campaign::{Campaign, Plan, Role, Seed, SourceSpec, Summary};
 use crate::cli::args::{Budget, Fuzz, SeedArgs};
 use crate::console::{self};
 use crate::report::extent::Extent;
@@ -66,11 +65,11 @@ pub fn conclude(
     }
     let unconfirmed = (extent.untriaged > 0 && !has_findings)
         .then(|| "a case failed, and the run ended before that was confirmed".to_owned());
-    Ok(Status::conclude(has_findings, error.or(unconfirmed).or_else(|| summary.doubt())))
+    Ok(Status::conclude(has_findings, error.or(unconfirmed).or_else(|| summary.why_no_pass())))
 }
 
 pub fn plan(settings: &Settings, budget: &Budget, default_seed: Seed) -> Plan {
-    let (seed, without) = seed_and_exclusions(settings, &budget.source);
+    let (seed, source) = seed_and_source(settings, &budget.seed_args);
     let seed = seed.map_or(default_seed, Seed::Given);
     // A budget on the command line replaces the file's, whichever way that is measured.
     let (cases, time) = match (budget.cases, budget.time) {
@@ -78,10 +77,10 @@ pub fn plan(settings: &Settings, budget: &Budget, default_seed: Seed) -> Plan {
         given => given,
     };
     let shard = budget.shard.unwrap_or(Shard::WHOLE);
-    Plan { seed, shard, without, cases, time, reduce: true, stop_at_first: false, role: Role::Fuzz }
+    Plan { source, seed, shard, cases, time, reduce: true, stop_at_first: false, role: Role::Fuzz }
 }
 
-pub fn seed_and_exclusions(settings: &Settings, source: &SeedArgs) -> (Option<u64>, FeatureSet) {
-    let without = source.without.iter().chain(&settings.file.without).copied().collect();
-    (source.seed.or(settings.file.seed), without)
+pub fn seed_and_source(settings: &Settings, args: &SeedArgs) -> (Option<u64>, SourceSpec) {
+    let without = args.without.iter().chain(&settings.file.without).copied().collect();
+    (args.seed.or(settings.file.seed), SourceSpec { without })
 }

@@ -20,6 +20,7 @@ use crate::report::html;
 use crate::setup::session::OpenTester;
 use crate::setup::settings::Settings;
 use crate::store;
+use crate::tester::Matrix;
 
 /// The exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
@@ -47,14 +48,11 @@ impl Status {
 
 pub fn generate(settings: &Settings, open: OpenTester, args: &Gen) -> Result<Status> {
     let setup = settings.resolve()?;
-    let tester = open(&setup.spec)?;
-    let configs =
-        if setup.flags.is_empty() { tester.backend().default_configs() } else { setup.flags };
-    let (seed, without) = fuzz::seed_and_exclusions(settings, &args.source);
-    let seed = seed.unwrap_or(fuzz::FIXED_SEED);
-    let (target, features) = (tester.target(), tester.judged_features(&configs) - without);
-    let case = phidiff_generator::seeded(&tester.generator_settings(features), seed, args.case);
-    console::print(format!("; backend: {}\n; target: {target}\n{case}", tester.spec().kind()))?;
+    let matrix = Matrix::new(open(&setup.spec)?, setup.flags, None);
+    let (seed, source) = fuzz::seed_and_source(settings, &args.seed_args);
+    let (case, _) = source.open(&matrix).case(seed.unwrap_or(fuzz::FIXED_SEED), args.case);
+    let (backend, target) = (matrix.tester.spec().kind(), matrix.tester.target());
+    console::print(format!("; backend: {backend}\n; target: {target}\n{case}"))?;
     Ok(Status::Clean)
 }
 

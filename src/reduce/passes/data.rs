@@ -226,10 +226,10 @@ fn rename_symbols(draft: &mut Draft) {
     };
     let module = &mut draft.case.module;
     module.globals.values_mut().zip(names("g")).for_each(|(global, name)| global.name = name);
-    let (defined, outside): (Vec<_>, _) =
+    let (defined, declared): (Vec<_>, _) =
         module.functions.values_mut().partition(|it| it.body.is_some());
     // The entry is usually the last function, and reads best as plain `f`.
     let renamed =
-        defined.into_iter().rev().zip(names("f")).chain(outside.into_iter().zip(names("outside")));
+        defined.into_iter().rev().zip(names("f")).chain(declared.into_iter().zip(names("outside")));
     renamed.for_each(|(function, name)| function.name = name);
 }
