@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use phidiff_generator::{Settings, Statistics, seeded_with_runs};
 use phidiff_ir::{Feature, FeatureSet, FuncId, Target, Value};
 use phidiff_oracle::{
-    Interpreter, LaneValue, MemoryImage, Outcome, OutsideCall, Reference, RunValue,
+    Interpreter, LaneValue, MemoryImage, Observation, OutsideCall, Reference, RunValue,
 };
 
 /// Far above the steps of any generated run, so that a loop which a change makes endless ends soon.
@@ -142,8 +142,8 @@ fn is_observable(
     })
 }
 
-/// Whether two outcomes disagree on something that both know.
-fn differs(before: &Outcome, after: &Outcome) -> bool {
+/// Whether two observations disagree on something that both know.
+fn differs(before: &Observation, after: &Observation) -> bool {
     let values_differ = |(before, after): (&RunValue, &RunValue)| {
         let mut lanes = before.lanes.iter().zip(&after.lanes);
         lanes.any(|(before, after)| before.is_compared() && after.is_compared() && before != after)

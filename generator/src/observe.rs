@@ -1,7 +1,7 @@
 //! Making results count.
 //!
 //! When a function is complete, each value that reaches nothing observable is stored to a slot of
-//! its own or passed to an outside function. Known values are often merged first. One that may be
+//! its own or passed to a declared function. Known values are often merged first. One that may be
 //! unknown never is, so it cannot take others with it.
 
 use phidiff_ir::{BinaryOp, BlockId, CastOp, Feature, Inst, Op, Scalar, SecondaryMap, Type, Value};
@@ -159,7 +159,7 @@ impl Builder<'_> {
             }
         }
         if !logged.is_empty() {
-            self.call_outside(&logged, None);
+            self.call_declared(&logged, None);
         }
     }
 

@@ -191,7 +191,7 @@ pub struct Odds {
     pub exposed_value: Percent,
     /// Results merged before they are observed, which saves stores.
     pub merged_observation: Percent,
-    /// Results passed to an outside function, which sees every trip of a loop but clobbers
+    /// Results passed to a declared function, which sees every trip of a loop but clobbers
     /// registers.
     pub logged_observation: Percent,
 

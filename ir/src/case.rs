@@ -7,7 +7,8 @@ pub struct Case {
     pub module: Module,
     /// Each call starts from fresh memory.
     pub calls: Vec<Call>,
-    /// Seeds whatever the calling convention leaves open, and the results of outside calls.
+    /// Seeds whatever the calling convention leaves open, and the results of calls to declared
+    /// functions.
     pub noise: u64,
     pub rival: Option<Rival>,
 }

@@ -74,7 +74,7 @@ pub struct Function {
     pub name: String,
     pub linkage: Linkage,
     pub signature: Signature,
-    /// `None` for an outside function, which is only declared.
+    /// `None` for a function that is only declared.
     pub body: Option<Body>,
     /// Attributes that steer code generation but not the run, as LLVM spells them: `optsize`.
     pub hints: Vec<String>,

@@ -24,7 +24,7 @@ pub const GUEST: Range<u64> = DATA.start..STACK.end + PAGE;
 /// The distance between exits, which leaves room for one instruction.
 pub const EXIT_STRIDE: u64 = 8;
 
-/// The exits before the first outside function's.
+/// The exits before the first declared function's.
 const RESERVED_EXITS: u64 = 1024;
 
 /// As many as there are exits for, with some room to spare at the end.

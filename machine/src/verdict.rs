@@ -43,7 +43,7 @@ pub struct Difference {
 pub enum Aspect {
     Result,
     Memory,
-    /// The order, callee or arguments of the calls to undefined functions.
+    /// The order, callee or arguments of the calls to declared functions.
     OutsideCall,
     /// The code faulted, or did not trap where it must.
     Fault,
@@ -68,7 +68,8 @@ pub enum Aspect {
     Extension,
     /// The code calls `memcpy` with ranges that overlap.
     Overlap,
-    /// Memory that an outside call could read is wrong at that call, though right in the end.
+    /// Memory that a call to a declared function could read is wrong at that call, though right in
+    /// the end.
     MemoryAtCall,
     /// The object does not align a global as the IR asks, or the code counts on more alignment.
     GlobalAlignment,

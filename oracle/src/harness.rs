@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 /// The deepest nesting of calls that the interpreter may follow.
 pub const MAX_CALL_DEPTH: usize = 1000;
 
-/// Whether the harness can make a call of this signature, and answer one to an outside function.
+/// Whether the harness can make a call of this signature, and answer one to a declared function.
 /// Other types have no stable convention.
 pub fn harness_can_call(target: Target, signature: &Signature) -> bool {
     let mut values = signature.params.iter().chain(&signature.result);

@@ -1,4 +1,4 @@
-//! Calls to outside functions and to helpers, direct and through pointers.
+//! Calls to declared functions and to helpers, direct and through pointers.
 
 use phidiff_ir::{
     CastOp, Constant, Convention, Feature, Flags, FuncId, Function, Initializer, Linkage, Op,
@@ -46,7 +46,7 @@ impl Builder<'_> {
             return self.call_helper(&callee, &args);
         }
         self.theme.has(Feature::OutsideCalls).then_some(())?;
-        let args = self.outside_arguments();
+        let args = self.declared_arguments();
         let result = if self.choices.flip() {
             self.some_type()
         } else {
@@ -54,7 +54,7 @@ impl Builder<'_> {
         };
         let result = Some(result).filter(|ty| self.can_expose(*ty));
         let result = result.filter(|_| self.choices.below(4) < 3);
-        if let Some(result) = self.call_outside(&args, result)
+        if let Some(result) = self.call_declared(&args, result)
             && self.choices.chance(ODDS.discarded_result)
         {
             self.discard(result);
@@ -66,12 +66,12 @@ impl Builder<'_> {
     pub fn last_call(&mut self, result: Type) -> Option<Value> {
         let is_possible = self.theme.has(Feature::OutsideCalls) && self.can_expose(result);
         (is_possible && self.choices.chance(ODDS.last_call)).then_some(())?;
-        let args = self.outside_arguments();
+        let args = self.declared_arguments();
         self.begin_tail();
-        self.call_outside(&args, Some(result))
+        self.call_declared(&args, Some(result))
     }
 
-    fn outside_arguments(&mut self) -> Vec<Value> {
+    fn declared_arguments(&mut self) -> Vec<Value> {
         self.argument_types(Self::can_expose).into_iter().map(|ty| self.argument(ty)).collect()
     }
 
@@ -101,8 +101,8 @@ impl Builder<'_> {
         })
     }
 
-    /// Passes `args`, which the harness must be able to take, to a new outside function.
-    pub fn call_outside(&mut self, args: &[Value], result: Option<Type>) -> Option<Value> {
+    /// Passes `args`, which the harness must be able to take, to a new declared function.
+    pub fn call_declared(&mut self, args: &[Value], result: Option<Type>) -> Option<Value> {
         let facts: Vec<_> = args.iter().map(|arg| *self.facts(*arg)).collect();
         let result = result.map(|ty| Facts::of(ty, Variety::Partial));
         let signature = self.signature(Convention::C, &facts, result.as_ref());

@@ -1,4 +1,4 @@
-//! Memory as it stands at each outside call.
+//! Memory as it stands at each call to a declared function.
 
 use phidiff_machine::Aspect::*;
 

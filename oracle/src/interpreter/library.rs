@@ -1,5 +1,5 @@
 //! The C library's names. A compiler may assume what they mean, and calls some of them itself, so
-//! none of them can be an outside function that returns noise.
+//! none of them can be a declared function that returns noise.
 
 use phidiff_ir::{BinaryOp, Convention, Function, Intrinsic, Target, Type};
 
@@ -48,8 +48,8 @@ pub fn classify(function: &Function, target: Target) -> Result<Callee, Unsupport
         (None, None) if is_unmodelled(name) || is_library_function(name) => {
             Err(Unsupported::LibraryFunction(name.into()))
         }
-        (None, None) if harness_can_call(target, signature) => Ok(Callee::Outside),
-        (None, None) => Err(Unsupported::OutsideSignature(name.into())),
+        (None, None) if harness_can_call(target, signature) => Ok(Callee::Declared),
+        (None, None) => Err(Unsupported::DeclaredSignature(name.into())),
     }
 }
 

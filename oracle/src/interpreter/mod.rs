@@ -52,7 +52,7 @@ impl<'module> Interpreter<'module> {
         Ok(Self { program, state, conditions })
     }
 
-    /// Seeds the results of outside calls.
+    /// Seeds the results of calls to declared functions.
     pub fn set_noise(&mut self, noise: u64) {
         self.conditions.noise = noise;
     }

@@ -153,7 +153,7 @@ pub struct PhiCopy {
 pub enum Callee {
     Defined,
     Library(Action<'static>),
-    Outside,
+    Declared,
 }
 
 /// A function. One without a body has no values and no blocks.

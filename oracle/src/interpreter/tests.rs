@@ -314,12 +314,12 @@ fn each_call_starts_afresh_and_shows_what_it_did() {
 }
 
 #[test]
-fn library_names_are_never_outside_calls() {
+fn library_names_have_their_real_meaning() {
     for (function, expected) in [
         ("declare i32 @strlen(ptr)", Unsupported::LibraryFunction("strlen".into())),
         ("declare i32 @fabs(i32)", Unsupported::LibraryFunction("fabs".into())),
         ("define void @memset() {\nret void\n}", Unsupported::LibraryName("memset".into())),
-        ("declare i17 @odd()", Unsupported::OutsideSignature("odd".into())),
+        ("declare i17 @odd()", Unsupported::DeclaredSignature("odd".into())),
         ("@huge = global [100000000 x i8] undef", Unsupported::GlobalMemory("huge".into())),
     ] {
         assert_eq!(Reference::new(&case(function), Target::X86_64).err(), Some(expected));

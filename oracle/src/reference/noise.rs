@@ -1,10 +1,10 @@
-//! The results of outside calls.
+//! The results of calls to declared functions.
 
 use phidiff_ir::{Scalar, Target, Type};
 
 use super::value::mask;
 
-/// The bits of each lane that a run's outside call number `ordinal`, from 0, returns.
+/// The bits of each lane that a run's declared call number `ordinal`, from 0, returns.
 ///
 /// A quarter of the lanes are small numbers, so that programs that test a result take both ways.
 /// No lane is a NaN, whose bits a calling convention may change.

@@ -106,7 +106,7 @@ impl Reference<'_> {
 
 /// Drops the barriers that an optimiser may delete or merge.
 fn keep_lasting(barriers: &mut Vec<Barrier>) {
-    // Before which outside call a fence has run, with nothing that must stay since.
+    // Before which call to a declared function a fence has run, with nothing that must stay since.
     let mut open_fence = None;
     barriers.retain(|barrier| {
         let stretch = barrier.outside_calls;

@@ -22,7 +22,7 @@ pub struct OutsideCall {
     pub memory: Vec<VisibleWord>,
 }
 
-/// Eight bytes as an outside call finds them, the first in the lowest bits.
+/// Eight bytes as a call to a declared function finds them, the first in the lowest bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct VisibleWord {
     /// The argument that points into the stack object which holds them. `None` for a global.
@@ -36,14 +36,14 @@ pub struct VisibleWord {
 
 /// All that is observed of a call.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Outcome {
+pub struct Observation {
     pub ending: Ending,
     /// `None` after a trap, because a compiler may drop the stores before one.
     pub memory: Option<MemoryImage>,
     pub outside_calls: Vec<OutsideCall>,
 }
 
-impl Outcome {
+impl Observation {
     pub fn result(&self) -> Option<&RunValue> {
         match &self.ending {
             Ending::Returned(result) => result.as_ref(),
@@ -62,7 +62,7 @@ impl Outcome {
 /// An executed instruction that needs a full barrier on x86.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Barrier {
-    /// How many outside calls came before it.
+    /// How many calls to declared functions came before it.
     pub outside_calls: usize,
     pub kind: BarrierKind,
     /// Whether, before the next barrier, comes an access that not even an optimiser may delete: to
@@ -80,7 +80,7 @@ pub enum BarrierKind {
 /// A conclusive call.
 #[derive(Clone, Debug)]
 pub struct Run {
-    pub outcome: Outcome,
+    pub outcome: Observation,
     pub steps: u64,
     /// An estimate of the most stack in use. Compiled code may need a few times as much.
     pub stack_bytes: u64,

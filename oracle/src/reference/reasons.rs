@@ -9,8 +9,8 @@ use super::map::MAX_GLOBAL_BYTES;
 pub const MAX_STEPS: u64 = 4_000_000;
 /// The most stack that one call may use: its allocas, and a slot for each value of each frame.
 pub const MAX_STACK_BYTES: u64 = 4 << 20;
-/// The most outside calls that one call may make.
-pub const MAX_OUTSIDE_CALLS: usize = 50_000;
+/// The most calls to declared functions that one call may make.
+pub const MAX_DECLARED_CALLS: usize = 50_000;
 
 /// Why the interpreter cannot run a program at all.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,7 +22,7 @@ pub enum Unsupported {
     #[error("@{0} has the name of a C library function, so a compiler may not call this one")]
     LibraryName(String),
     #[error("@{0} is only declared, and its signature has no stable calling convention")]
-    OutsideSignature(String),
+    DeclaredSignature(String),
     #[error("@{0} has a lifetime marker on something that is not an alloca")]
     LifetimeMarker(String),
     #[error("@{0} is an amdgcn kernel or uses its intrinsics, which only --target amdgcn takes")]
@@ -67,7 +67,7 @@ pub enum Reason {
     #[strum(to_string = "stack limit exceeded")]
     StackLimit,
     #[strum(to_string = "too many outside calls")]
-    OutsideCallLimit,
+    DeclaredCallLimit,
     #[strum(to_string = "the target is compiled but not run")]
     NotRun,
 }

@@ -4,9 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use phidiff_ir::Symbol;
 
-use super::{ByteValue, Ending, Inconclusive, MemoryImage, Outcome, Reference};
+use super::{ByteValue, Ending, Inconclusive, MemoryImage, Observation, Reference};
 
-/// The most outside calls and the most lines of changed memory that are listed.
+/// The most calls to declared functions and the most lines of changed memory that are listed.
 const MAX_LINES: usize = 32;
 const BYTES_PER_LINE: usize = 16;
 
@@ -38,7 +38,7 @@ impl Reference<'_> {
         })
     }
 
-    fn show_outcome(&self, f: &mut Formatter, outcome: &Outcome) -> fmt::Result {
+    fn show_outcome(&self, f: &mut Formatter, outcome: &Observation) -> fmt::Result {
         for call in outcome.outside_calls.iter().take(MAX_LINES) {
             let args: Vec<_> = call.args.iter().map(ToString::to_string).collect();
             let name = self.case.module.name(Symbol::Function(call.function));

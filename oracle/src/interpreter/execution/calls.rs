@@ -9,7 +9,7 @@ use crate::MAX_CALL_DEPTH;
 use crate::interpreter::arithmetic::float;
 use crate::interpreter::program::{Action, Callee, Register, Step};
 use crate::reference::{
-    Ending, LaneValue, MAX_OUTSIDE_CALLS, Object, OutsideCall, Reason, RunValue, outside_result,
+    Ending, LaneValue, MAX_DECLARED_CALLS, Object, OutsideCall, Reason, RunValue, outside_result,
 };
 
 /// How many lanes one step of the budget sets aside and brings back.
@@ -68,7 +68,7 @@ impl<'a> Execution<'a, '_> {
                 return self.enter(function);
             }
             Callee::Library(action) => self.call_library(step, action, args)?,
-            Callee::Outside => self.call_outside(step, function)?,
+            Callee::Declared => self.call_declared(step, function)?,
         }
         self.pass_result(function)?;
         self.receive(step, stated)
@@ -190,10 +190,10 @@ impl<'a> Execution<'a, '_> {
         Ok(())
     }
 
-    fn call_outside(&mut self, step: &Step, function: FuncId) -> Result<(), Reason> {
+    fn call_declared(&mut self, step: &Step, function: FuncId) -> Result<(), Reason> {
         let (signature, ordinal) = (self.signature_of(function), self.outside_calls.len());
-        if ordinal == MAX_OUTSIDE_CALLS {
-            return Err(Reason::OutsideCallLimit);
+        if ordinal == MAX_DECLARED_CALLS {
+            return Err(Reason::DeclaredCallLimit);
         }
         let State { memory, visibility, in_transit, .. } = &mut *self.state;
         let target = self.program.target;

@@ -4,8 +4,9 @@
 //! - No byte that an invariant load reads may be written at any time of the run, before or after.
 //!   That rules out the stack, which holds nothing until it is written.
 //! - `readonly`, `writeonly` and `readnone` hold for a function and all that it calls. They do not
-//!   cover the allocas made since it was entered, nor reading constants. An outside call, a trap,
-//!   a fence and a volatile or ordered access each count as reading and as writing.
+//!   cover the allocas made since it was entered, nor reading constants. A call to a declared
+//!   function, a trap, a fence and a volatile or ordered access each count as reading and as
+//!   writing.
 //!
 //! Only a program that makes such a promise pays for these checks.
 
@@ -72,7 +73,7 @@ impl Execution<'_, '_> {
             Action::Trap => return require(!limits.must_return && limits.is_free()),
             Action::Call { .. } => match self.scalar(step.operands[0]) {
                 LaneValue::Address { object: Object::Function(callee), .. } => {
-                    matches!(program.routines[callee].callee, Callee::Outside)
+                    matches!(program.routines[callee].callee, Callee::Declared)
                 }
                 _ => false,
             },

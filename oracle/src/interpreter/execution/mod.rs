@@ -18,7 +18,7 @@ use self::visibility::Visibility;
 use super::memory::{Byte, Format, Memory};
 use super::program::{Action, Callee, Landing, Program, Register, Step};
 use crate::reference::{
-    Barrier, Coverage, Ending, Inconclusive, LaneValue, Outcome, OutsideCall, Reason, Run,
+    Barrier, Coverage, Ending, Inconclusive, LaneValue, Observation, OutsideCall, Reason, Run,
 };
 
 /// Sees, and may change, each value as it is defined.
@@ -41,11 +41,11 @@ pub struct State {
 
 impl State {
     pub fn new(memory: Memory, registers: Vec<LaneValue>, program: &Program) -> Self {
-        let calls_outside =
-            program.routines.values().any(|it| matches!(it.callee, Callee::Outside));
+        let calls_declared =
+            program.routines.values().any(|it| matches!(it.callee, Callee::Declared));
         let pointer = Format::new(Type::PTR, program.target);
         Self {
-            visibility: Visibility::new(program.module, &memory, pointer, calls_outside),
+            visibility: Visibility::new(program.module, &memory, pointer, calls_declared),
             memory,
             registers,
             frames: Vec::new(),
@@ -110,7 +110,7 @@ impl<'a, 'observer> Execution<'a, 'observer> {
         call: &Call,
     ) -> Result<Finished, Inconclusive> {
         state.reset();
-        // A rival's write has no fixed place among the outside calls.
+        // A rival's write has no fixed place among the calls to declared functions.
         state.visibility.reset(conditions.rival.is_none_or(|rival| rival.writes_after.is_none()));
         let mut execution = Self {
             program,
@@ -289,7 +289,7 @@ impl<'a, 'observer> Execution<'a, 'observer> {
         let Memory { globals, codec, stack, .. } = &self.state.memory;
         let memory = (ending != Ending::Trapped).then(|| globals.image(codec));
         let run = Run {
-            outcome: Outcome { ending, memory, outside_calls: self.outside_calls },
+            outcome: Observation { ending, memory, outside_calls: self.outside_calls },
             steps: self.steps,
             stack_bytes: stack.most_used,
             coverage: self.coverage,

@@ -1,14 +1,14 @@
-//! Records memory as it stands at each outside call.
+//! Records memory as it stands at each call to a declared function.
 //!
-//! The compiler must assume that an outside function reads all that it can reach:
+//! The compiler must assume that a declared function reads all that it can reach:
 //!
 //! - the external globals;
 //! - an internal global, once its address has been passed out or lies in memory that is visible;
 //! - a stack object that an argument points into.
 //!
-//! Anything else it may keep in registers. To stay cheap, a word of a global is recorded only at the
-//! last call before a write to it and at the first call after. That shows a store that is dropped,
-//! or moved across a call in either direction.
+//! Anything else it may keep in registers. To stay cheap, a word of a global is recorded only at
+//! the last call before a write to it and at the first call after. That shows a store that is
+//! dropped, or moved across a call in either direction.
 
 use std::ops::Range;
 
@@ -26,7 +26,7 @@ const MAX_WORDS: usize = 4096;
 
 pub struct Visibility {
     pointer: Format,
-    has_outside_functions: bool,
+    has_declared_functions: bool,
     visible_at_start: FixedBitSet,
     /// By global.
     visible: FixedBitSet,
@@ -37,7 +37,7 @@ pub struct Visibility {
 }
 
 impl Visibility {
-    pub fn new(module: &Module, memory: &Memory, pointer: Format, calls_outside: bool) -> Self {
+    pub fn new(module: &Module, memory: &Memory, pointer: Format, calls_declared: bool) -> Self {
         let mut visible = FixedBitSet::with_capacity(module.globals.len());
         let external = module.globals.iter().filter(|(_, it)| it.linkage == Linkage::External);
         let mut reached: Vec<_> = external.map(|(global, _)| global).collect();
@@ -52,7 +52,7 @@ impl Visibility {
         }
         Self {
             pointer,
-            has_outside_functions: calls_outside,
+            has_declared_functions: calls_declared,
             visible_at_start: visible.clone(),
             visible,
             due: Vec::new(),
@@ -65,7 +65,7 @@ impl Visibility {
     pub fn reset(&mut self, records: bool) {
         self.visible.clone_from(&self.visible_at_start);
         self.due.drain(..).for_each(|offset| self.is_due.remove(offset / WORD));
-        self.words_left = if records && self.has_outside_functions { MAX_WORDS } else { 0 };
+        self.words_left = if records && self.has_declared_functions { MAX_WORDS } else { 0 };
     }
 
     /// Runs before a write to these offsets of global memory.
@@ -88,8 +88,8 @@ impl Visibility {
         }
     }
 
-    /// Runs at an outside call. `args` gives each lane, after its argument's index if that is a
-    /// scalar of a pointer's width.
+    /// Runs at a call to a declared function. `args` gives each lane, after its argument's index if
+    /// that is a scalar of a pointer's width.
     pub fn at_call(
         &mut self,
         memory: &Memory,
