@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use phidiff_backends::subprocess::own_resident_bytes;
 use rustix::time::{ClockId, clock_gettime};
 
 /// The exit status of a process that the watchdog ended.
@@ -66,15 +67,9 @@ fn is_exhausted(charge: Duration) -> bool {
     let least =
         allowances.iter().filter_map(|left| left.fetch_update(Relaxed, Relaxed, spend).ok());
     let memory_limit = BYTES_PER_THREAD * (allowances.len() as u64 + 1);
-    least.min().is_some_and(|left| left < 0 || resident_bytes() > Some(memory_limit))
+    least.min().is_some_and(|left| left < 0 || own_resident_bytes() > memory_limit)
 }
 
 fn cpu_time() -> Duration {
     clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
-}
-
-fn resident_bytes() -> Option<u64> {
-    let statm = std::fs::read_to_string("/proc/self/statm").ok()?;
-    let pages: u64 = statm.split(' ').nth(1)?.parse().ok()?;
-    Some(pages * rustix::param::page_size() as u64)
 }

@@ -4,10 +4,11 @@
 //! lines.
 
 use std::cell::RefCell;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 
+use phidiff_backends::subprocess::{self, Response, Server};
 use phidiff_backends::{BackendError, BackendSpec, Blame, CompileFailure, CompileFailureKind};
 use phidiff_oracle::Reference;
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,8 @@ use crate::process::{THIS_PROGRAM, cancel, watchdog};
 pub const SUBCOMMAND: &str = "probe";
 /// Starts each reply, since a compiler in the probe may print to standard output too.
 const REPLY_MARK: &str = "\u{1e}phidiff ";
+/// How much of a dead probe's standard error is kept.
+const MAX_MESSAGE_CHARS: usize = 1 << 16;
 
 #[derive(Serialize, Deserialize)]
 struct Request {
@@ -51,18 +54,11 @@ type Answer = (Option<Reply>, Option<Death>);
 
 struct Death {
     status: ExitStatus,
-    last_words: String,
-}
-
-struct Probe {
-    child: Child,
-    requests: ChildStdin,
-    replies: BufReader<ChildStdout>,
-    errors: std::fs::File,
+    messages: String,
 }
 
 thread_local! {
-    static PROBE: RefCell<Option<Probe>> = const { RefCell::new(None) };
+    static PROBE: RefCell<Option<Server>> = const { RefCell::new(None) };
 }
 
 pub fn test(tester: &Tester, subject: Subject, config: &str) -> Result<Outcome, BackendError> {
@@ -95,7 +91,7 @@ pub fn blame(
 fn unexpected(answer: Answer) -> BackendError {
     BackendError(match answer {
         (Some(Reply::Failed(message)), _) => message,
-        (_, Some(death)) => format!("a test process died ({}): {}", death.status, death.last_words),
+        (_, Some(death)) => format!("a test process died ({}): {}", death.status, death.messages),
         (_, None) => "a test process answered another question".to_owned(),
     })
 }
@@ -114,56 +110,34 @@ fn ask(
         source: subject.source.map(str::to_owned),
         config: config.to_owned(),
     };
-    let exchange = || {
-        let probe = PROBE.take().map_or_else(Probe::start, Ok)?;
-        probe.exchange(&request)
-    };
-    // Someone else's signal, or the kernel's for lack of memory, need not be about this case.
-    let killed = |death: &Death| matches!(death.status.signal(), Some(1 | 2 | 9 | 15));
-    let answer = match exchange() {
-        Ok((_, Some(death))) if killed(&death) => exchange(),
+    let answer = match exchange(&request) {
+        Ok((_, Some(death))) if subprocess::was_killed(death.status) => exchange(&request),
         answer => answer,
     };
     answer.map_err(|error| BackendError(format!("cannot run a test process: {error}")))
 }
 
-impl Probe {
-    fn start() -> io::Result<Self> {
-        let errors = tempfile::tempfile()?;
-        let mut child = Command::new(THIS_PROGRAM)
-            .arg(SUBCOMMAND)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(errors.try_clone()?)
-            .spawn()?;
-        let requests = child.stdin.take().expect("piped above");
-        let replies = BufReader::new(child.stdout.take().expect("piped above"));
-        Ok(Self { child, requests, replies, errors })
-    }
-
-    /// A probe that survives is kept for the thread's next request.
-    fn exchange(mut self, request: &Request) -> io::Result<Answer> {
-        self.errors.set_len(0)?;
-        self.errors.rewind()?;
-        // If the probe is dead, reading says so.
-        let _ = self.requests.write_all((serde_json::to_string(request)? + "\n").as_bytes());
-        let mut last = None;
-        let mut line = Vec::new();
-        while self.replies.read_until(b'\n', &mut line)? > 0 {
-            if let Some((_, reply)) = String::from_utf8_lossy(&line).split_once(REPLY_MARK) {
-                last = serde_json::from_str(reply).ok();
-                if !matches!(last, Some(Reply::Compiling | Reply::Executing)) {
-                    PROBE.set(Some(self));
-                    return Ok((last, None));
-                }
+/// A probe that survives is kept for the thread's next request.
+fn exchange(request: &Request) -> io::Result<Answer> {
+    let start = || Server::start(Command::new(THIS_PROGRAM).arg(SUBCOMMAND));
+    let mut probe = PROBE.take().map_or_else(start, Ok)?;
+    probe.send(&serde_json::to_string(request)?);
+    let mut last = None;
+    loop {
+        let line = match probe.receive()? {
+            Response::Line(line) => line,
+            Response::Exited(status, messages) => {
+                let messages = messages.chars().take(MAX_MESSAGE_CHARS).collect();
+                return Ok((last, Some(Death { status, messages })));
             }
-            line.clear();
+        };
+        if let Some((_, reply)) = line.split_once(REPLY_MARK) {
+            last = serde_json::from_str(reply).ok();
+            if !matches!(last, Some(Reply::Compiling | Reply::Executing)) {
+                PROBE.set(Some(probe));
+                return Ok((last, None));
+            }
         }
-        let status = self.child.wait()?;
-        let mut last_words = Vec::new();
-        self.errors.rewind()?;
-        self.errors.take(1 << 16).read_to_end(&mut last_words)?;
-        Ok((last, Some(Death { status, last_words: String::from_utf8_lossy(&last_words).into() })))
     }
 }
 
@@ -172,16 +146,16 @@ impl Death {
         // Which of time and memory runs out first depends on the machine, so they are one symptom.
         let exhausted = self.status.code() == Some(watchdog::GAVE_UP)
             || self.status.signal() == Some(9)
-            || self.last_words.contains("memory allocation of");
+            || self.messages.contains("memory allocation of");
         let (kind, signature) = if exhausted {
             (CompileFailureKind::Hang, format!("{who} runs out of time or memory"))
-        } else if self.last_words.contains("overflowed its stack") {
+        } else if self.messages.contains("overflowed its stack") {
             (CompileFailureKind::Crash, format!("{who} overflows its stack"))
         } else {
             let cause = self.status.to_string().replace(" (core dumped)", "");
             (CompileFailureKind::Crash, format!("{who} ends its process ({cause})"))
         };
-        CompileFailure { kind, pass: None, signature, output: self.last_words }
+        CompileFailure { kind, pass: None, signature, output: self.messages }
     }
 }
 

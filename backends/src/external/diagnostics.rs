@@ -120,7 +120,7 @@ pub fn read(finished: &FinishedRun, input: &str) -> Rejection {
 pub fn is_reported_error(finished: &FinishedRun) -> bool {
     let messages = &finished.messages;
     let went_on = messages.contains("error: ") && RUNNING.is_match(messages);
-    matches!(finished.termination, Termination::Exited(_)) && MESSAGE.is_match(messages) && !went_on
+    !finished.is_exhausted() && MESSAGE.is_match(messages) && !went_on
 }
 
 fn first_group<'text>(pattern: &Regex, text: &'text str) -> Option<&'text str> {
