@@ -14,7 +14,7 @@ use crate::setup::session::Session;
 use crate::tester::{Failure, Matrix, Origin, Outcome, Subject, TestStatus};
 
 /// A function, and the places of its `call` lines in the header.
-type Entry = (FuncId, Vec<usize>);
+type FunctionCalls = (FuncId, Vec<usize>);
 
 pub fn check_file(
     session: &Session,
@@ -67,7 +67,7 @@ fn check_with(
     case.calls.iter().enumerate().for_each(|(index, call)| calls[call.function].push(index));
     let only_called = matches!(kind, FileKind::Baseline(_)) && !case.calls.is_empty();
     let entries = case.module.bodies().map(|(id, _)| (id, calls[id].clone()));
-    let entries: Vec<Entry> =
+    let entries: Vec<FunctionCalls> =
         entries.filter(|(_, calls)| !only_called || !calls.is_empty()).collect();
 
     // An external compiler is given the whole file, so it should get it only once.
@@ -119,7 +119,7 @@ fn skipped(file: &CaseFile) -> CheckResults {
 /// The function's case, and what is wrong with its `call` lines.
 fn prepare(
     file: &CaseFile,
-    (function, calls): &Entry,
+    (function, calls): &FunctionCalls,
     target: Target,
 ) -> Result<(Case, Vec<InputError>), phidiff_oracle::Unsupported> {
     let whole = &file.parsed.case;
@@ -138,7 +138,7 @@ fn prepare(
 fn test(
     matrix: &Matrix,
     file: &Arc<CaseFile>,
-    entries: &[Entry],
+    entries: &[FunctionCalls],
 ) -> Result<CheckResults, InputError> {
     let target = matrix.tester.target();
     let prepared: Vec<_> = entries.par_iter().map(|entry| prepare(file, entry, target)).collect();

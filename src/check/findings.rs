@@ -1,4 +1,4 @@
-//! Sorts the failures of users' files into findings, one for each bug.
+//! Sorts the failures of users' files into findings, one for each bug, and saves their files.
 
 use std::path::{Path, PathBuf};
 

@@ -26,12 +26,12 @@ struct Page<'a> {
     summary: &'a Summary,
     /// What the page lacks.
     gaps: Vec<String>,
-    findings: Vec<Entry<'a>>,
+    findings: Vec<FindingSection<'a>>,
     chart: Chart,
     tables: Vec<Table>,
 }
 
-struct Entry<'a> {
+struct FindingSection<'a> {
     finding: &'a Finding,
     graphs: Vec<Graph>,
     /// The program, then its machine code or the compiler's message.
@@ -58,7 +58,7 @@ pub fn page(campaigns: &Campaigns, root: &Path) -> Result<String> {
     let summary = Summary::new(&counted, root);
     let mut gaps = Extent::new(&counted, false).with_missing_shards(records).lines();
     gaps.extend(campaigns.damaged.iter().map(ToString::to_string));
-    let findings = summary.findings.iter().map(Entry::new).collect();
+    let findings = summary.findings.iter().map(FindingSection::new).collect();
     let tables = summary.tally.statistics.tables().into_iter().map(|(title, rows)| {
         let largest = rows.iter().map(|(_, count)| *count).max().unwrap_or(0).max(1);
         let rows = rows.into_iter().map(|(name, count)| (name, count, 100 * count / largest));
@@ -68,7 +68,7 @@ pub fn page(campaigns: &Campaigns, root: &Path) -> Result<String> {
     Ok(Page { summary: &summary, gaps, findings, chart: Chart::new(records), tables }.render()?)
 }
 
-impl<'a> Entry<'a> {
+impl<'a> FindingSection<'a> {
     /// A file that the user has removed or spoilt costs the page only that part.
     fn new(finding: &'a Finding) -> Self {
         let mut entry = Self { finding, graphs: Vec::new(), listings: Vec::new() };

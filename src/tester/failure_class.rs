@@ -23,7 +23,7 @@ pub(crate) enum FailureClass {
 }
 
 impl Symptom {
-    pub(crate) fn class(&self) -> FailureClass {
+    pub(crate) fn failure_class(&self) -> FailureClass {
         use Aspect::*;
         match self {
             Self::Compiler(failure) => FailureClass::Message {
@@ -42,6 +42,6 @@ impl Symptom {
 
     /// Whether one bug could cause both symptoms.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.class() == other.class()
+        self.failure_class() == other.failure_class()
     }
 }

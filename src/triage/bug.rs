@@ -67,7 +67,7 @@ pub struct Bug {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evidence {
     #[serde(rename = "manner")]
-    class: FailureClass,
+    failure_class: FailureClass,
     /// The preserved register that is lost, where nothing says why.
     register: Option<String>,
     /// How much the failure class and the workaround say without the shape of the case.
@@ -94,9 +94,9 @@ impl Symptom {
 
 impl Bug {
     fn new(kind: Kind, blame: Option<String>, features: &[Feature], evidence: Evidence) -> Self {
-        let Evidence { class, register, trigger, verifier_error, .. } = &evidence;
+        let Evidence { failure_class, register, trigger, verifier_error, .. } = &evidence;
         let cause = verifier_error.as_ref().map_or(json!(trigger), |message| json!(message));
-        let facts = json!([class, register, blame, cause]).to_string();
+        let facts = json!([failure_class, register, blame, cause]).to_string();
         let id = format!("{kind}-{:08x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes()) as u32);
         let without = features.first().copied();
         let features = features.iter().map(|feature| (*feature, 0)).collect();
@@ -118,9 +118,9 @@ impl Bug {
             Symptom::Compiler(failure) => failure.pass.clone(),
             Symptom::Machine(_) => None,
         };
-        let (class, register) = (symptom.class(), symptom.lost_register().cloned());
+        let (failure_class, register) = (symptom.failure_class(), symptom.lost_register().cloned());
         let evidence = Evidence {
-            class,
+            failure_class,
             register,
             scope: BlameScope::Pass,
             workaround: None,
@@ -156,13 +156,15 @@ impl Bug {
                 scope: scope @ (BlameScope::Rule | BlameScope::Pass),
                 ..
             }) => *scope,
-            _ if matches!(evidence.class, FailureClass::Broken(_)) => BlameScope::Pass,
+            _ if matches!(evidence.failure_class, FailureClass::Broken(_)) => BlameScope::Pass,
             _ => BlameScope::Stage,
         };
         evidence.trigger = needed.first().copied().and_then(|first| match evidence.scope {
             BlameScope::Rule => None,
             // Any instruction may become a call, so none says more about a broken convention.
-            BlameScope::Pass if kind == Kind::Abi && evidence.class != FailureClass::WrongValue => {
+            BlameScope::Pass
+                if kind == Kind::Abi && evidence.failure_class != FailureClass::WrongValue =>
+            {
                 None
             }
             BlameScope::Pass => first.family.is_rare().then_some(OpClass { class: None, ..first }),
@@ -188,12 +190,12 @@ impl Bug {
 
     /// Whether this bug could show as `symptom`, in some case.
     pub fn could_cause(&self, symptom: &Symptom) -> bool {
-        let (evidence, class) = (&self.evidence, symptom.class());
+        let (evidence, failure_class) = (&self.evidence, symptom.failure_class());
         // A broken convention shows as a wrong value if the caller is the program's own.
         let is_consequence = evidence.scope == BlameScope::Rule
             && matches!(symptom, Symptom::Machine(_))
-            && [&class, &evidence.class].contains(&&FailureClass::WrongValue);
-        evidence.class == class || is_consequence
+            && [&failure_class, &evidence.failure_class].contains(&&FailureClass::WrongValue);
+        evidence.failure_class == failure_class || is_consequence
     }
 
     /// Whether the failure is of this bug's class, in a case that has what the bug needs.
