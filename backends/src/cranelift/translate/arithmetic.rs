@@ -4,9 +4,9 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use phidiff_ir::{BinaryOp, Constant, FloatPredicate, IntPredicate, Lane, Target, Type, Value};
 
-use super::{Translator, clif_type};
+use super::{ClifTranslator, clif_type};
 
-impl Translator<'_> {
+impl ClifTranslator<'_> {
     pub(super) fn binary(&mut self, op: BinaryOp, ty: Type, lhs: Value, rhs: Value) -> clif::Value {
         let a = self.value(lhs);
         // Cranelift shifts all lanes by one scalar.

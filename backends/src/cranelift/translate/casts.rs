@@ -6,9 +6,9 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, Endianness, InstBuilder, MemFlagsData, types};
 use phidiff_ir::{CastOp, Type};
 
-use super::{Translator, clif_type, is_mask};
+use super::{ClifTranslator, clif_type, is_mask};
 
-impl Translator<'_> {
+impl ClifTranslator<'_> {
     pub(super) fn cast(
         &mut self,
         op: CastOp,

@@ -5,13 +5,13 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, TrapCode, types};
 use phidiff_ir::{BlockId, Extension, Param, Signature, Terminator, Type, Value};
 
-use super::{Translator, clif_type, signature};
+use super::{ClifTranslator, clif_type, signature};
 
 const TRAP: TrapCode = TrapCode::unwrap_user(1);
 /// A switch becomes a table if it has this many cases, within a range this wide.
 const TABLE: (usize, u128) = (3, 64);
 
-impl Translator<'_> {
+impl ClifTranslator<'_> {
     pub(super) fn declare_block(&mut self, block: BlockId) {
         let made = self.new_block();
         self.blocks[block] = Some(made);

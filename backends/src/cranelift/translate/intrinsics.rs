@@ -4,9 +4,9 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use phidiff_ir::{BinaryOp, Feature, Intrinsic, Target, Type, TypeShape, Value};
 
-use super::{Translated, Translator, Unsupported, clif_type};
+use super::{ClifTranslator, Translated, Untranslatable, clif_type};
 
-impl Translator<'_> {
+impl ClifTranslator<'_> {
     pub(super) fn intrinsic(
         &mut self,
         intrinsic: Intrinsic,
@@ -161,7 +161,7 @@ impl Translator<'_> {
         intrinsic: Intrinsic,
         lhs: Value,
         rhs: Value,
-    ) -> Result<(clif::Value, clif::Value), Unsupported> {
+    ) -> Result<(clif::Value, clif::Value), Untranslatable> {
         let ty = self.body.ty(lhs);
         let [a, b] = [lhs, rhs].map(|operand| self.value(operand));
         if ty == Type::I128 && intrinsic.feature() == Feature::MultiplyOverflow {

@@ -3,9 +3,9 @@
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use phidiff_ir::{Constant, Type, Value};
 
-use super::{Translator, clif_type, is_mask};
+use super::{ClifTranslator, clif_type, is_mask};
 
-impl Translator<'_> {
+impl ClifTranslator<'_> {
     pub(super) fn lane(&mut self, ty: Type, vector: clif::Value, index: usize) -> clif::Value {
         let lane = self.ins().extractlane(vector, index as u8);
         if !is_mask(ty) {

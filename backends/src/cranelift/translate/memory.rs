@@ -6,9 +6,9 @@ use phidiff_ir::{
     Align, BlockId, CastOp, Constant, IndexStep, Inst, Intrinsic, Op, RmwOp, Signature, Type, Value,
 };
 
-use super::{POINTER, Translated, Translator, Unsupported, clif_type, signature};
+use super::{ClifTranslator, POINTER, Translated, Untranslatable, clif_type, signature};
 
-impl Translator<'_> {
+impl ClifTranslator<'_> {
     pub(super) fn memory(&mut self, op: &Op, result: Value, block: BlockId) -> Translated {
         let ty = self.body.ty(result);
         Ok(match op {
@@ -37,7 +37,7 @@ impl Translator<'_> {
         })
     }
 
-    pub(super) fn effect(&mut self, inst: &Inst) -> Result<(), Unsupported> {
+    pub(super) fn effect(&mut self, inst: &Inst) -> Result<(), Untranslatable> {
         match &inst.op {
             Op::Store { value, ptr, align, ordering } => {
                 let flags = self.access(self.body.ty(*value), *align);
@@ -117,7 +117,7 @@ impl Translator<'_> {
     }
 }
 
-fn rmw_op(op: RmwOp) -> Result<AtomicRmwOp, Unsupported> {
+fn rmw_op(op: RmwOp) -> Result<AtomicRmwOp, Untranslatable> {
     Ok(match op {
         RmwOp::Xchg => AtomicRmwOp::Xchg,
         RmwOp::Add => AtomicRmwOp::Add,

@@ -21,12 +21,12 @@ use phidiff_ir::{
 };
 
 /// What Cranelift has no instruction for, beyond what the features rule out.
-pub type Unsupported = String;
-type Translated = Result<clif::Value, Unsupported>;
+pub type Untranslatable = String;
+type Translated = Result<clif::Value, Untranslatable>;
 
 const POINTER: clif::Type = types::I64;
 
-struct Translator<'a> {
+struct ClifTranslator<'a> {
     module: &'a Module,
     body: &'a Body,
     target: Target,
@@ -44,12 +44,12 @@ pub fn function(
     body: &Body,
     target: Target,
     into: &mut clif::Function,
-) -> Result<(), Unsupported> {
+) -> Result<(), Untranslatable> {
     into.name = clif::UserFuncName::testcase(&module.functions[id].name);
     into.signature = signature(&module.functions[id].signature);
     let (blocks, values, flags) = Default::default();
     let cursor = FuncCursor::new(into);
-    let mut translator = Translator { module, body, target, cursor, blocks, values, flags };
+    let mut translator = ClifTranslator { module, body, target, cursor, blocks, values, flags };
 
     // In this order each value is defined before its uses, and unreachable blocks are left out.
     let cfg = Cfg::new(body);
@@ -101,7 +101,7 @@ fn is_mask(ty: Type) -> bool {
     matches!(ty, Type::Vector(Scalar::I1, _))
 }
 
-impl<'a> Translator<'a> {
+impl<'a> ClifTranslator<'a> {
     fn ins(&mut self) -> impl InstBuilder<'_> {
         self.cursor.ins()
     }
@@ -110,7 +110,7 @@ impl<'a> Translator<'a> {
         self.cursor.func.dfg.value_type(value)
     }
 
-    fn instruction(&mut self, inst: &Inst, block: BlockId) -> Result<(), Unsupported> {
+    fn instruction(&mut self, inst: &Inst, block: BlockId) -> Result<(), Untranslatable> {
         let Some(result) = inst.result else { return self.effect(inst) };
         let ty = self.body.ty(result);
         let value = match &inst.op {
