@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{FREQUENT_FAULT, Sandbox};
+use crate::support::{FREQUENT_FAULT, Sandbox, field};
 
 const TWICE: &str = "define i32 @twice(i32 %x) {\n  %r = shl i32 %x, 1\n  ret i32 %r\n}\n";
 pub const MASK: &str = "\
@@ -144,6 +144,10 @@ fn header_keys_have_any_letter_case_and_near_misses_are_errors() {
         ("; taget: aarch64", "; target: aarch64"),
         ("; back-end: llvm", "; backend: llvm"),
         ("; call @twice(i32 2) == 4", "; call: @twice(i32 2) == 4"),
+        ("; call twice(i32 2) == 4", "; call: @twice(i32 2) == 4"),
+        ("; call @twice(i32 2) = 4", "; call: @twice(i32 2) == 4"),
+        ("; call i32 @twice(i32 2) -> 4", "; call: @twice(i32 2) == 4"),
+        ("; flag: -O0 -mcpu cortex-a53", "; flags: -O0 -mcpu cortex-a53"),
         (";; call: @twice(i32 2)", "; call: @twice(i32 2)"),
         ("@g = global i8 0 ; noise: 7", "; noise: 7"),
     ] {
@@ -156,6 +160,31 @@ fn prose_stays_a_comment() {
     let prose = "; RUN: true | FileCheck %s --check-prefixes=CHECK,CALL\n; CALL: @twice(i32 2)\n\
                  ; Target: the block after the loop\n; Flags:\n; call void @twice(i32 2)\n\
                  ; Call @twice(2) before the store\n; target triple = \"sparc\"\n; calls: many\n\
-                 ;; flags: none of them are live\n; Backend bug\n; flag - set on overflow";
+                 ;; flags: none of them are live\n; Backend bug\n; flag - set on overflow\n\
+                 ; call: is lowered to a jump\n; target: the branch target is aligned\n\
+                 ; call f(x) == 0 is folded away\n; call void @twice(i32 2) ; x = 1";
     sandbox(prose).run("check f.ll").exits(0);
+}
+
+#[test]
+fn a_mistyped_value_is_no_prose() {
+    for line in [
+        "; target: arch64",
+        "; target: aarch64 with some features",
+        "; call: twice(1)",
+        "; call: double twice(double inf, double nan)",
+        "; backend: crane lift",
+    ] {
+        sandbox(line).run("check f.ll").exits(2).says("f.ll:1");
+    }
+}
+
+#[test]
+fn other_address_spaces_of_code_are_unsupported_and_no_error() {
+    let text = "declare void @far() addrspace(1)\n\
+                define void @caller() { call addrspace(1) void @far() ret void }\n\
+                define void @named(ptr addrspace(\"A\") %p) { ret void }";
+    let summary = sandbox(text).run("check f.ll --json").exits(0).json();
+    let statuses = field(&summary["results"], "status");
+    assert_eq!(statuses.iter().filter(|it| *it == "unsupported").count(), 2, "{summary}");
 }

@@ -31,6 +31,10 @@ impl BodyParser<'_, '_> {
         let attributes_start = self.parser.start();
         let attributes = self.parser.value_attributes()?;
         let attributes_span = self.parser.since(attributes_start);
+        let space_start = self.parser.start();
+        if self.parser.address_space()? != 0 {
+            return Err(self.parser.unsupported(space_start, "call into the address space"));
+        }
         let written = self.parser.written_type()?;
         let result = self.call_result(written)?;
         let name = lexer::name(self.parser.peek());

@@ -1,12 +1,13 @@
 //! Tells header lines from prose, and both from near misses.
 //!
 //! A header line that is taken for prose makes a case test something else, and prose that is taken
-//! for a header line makes a good file an error. So only `; key:` in lower case counts whatever
-//! follows it. In another letter case the value must not be prose. Anything else that is near a
-//! key is an error only if its value is one that the key takes.
+//! for a header line makes a good file an error. So `; key:` in lower case counts unless a
+//! sentence follows it. In another letter case the value must look meant for the key. Anything else
+//! that is near a key is an error only if its value is one that the key takes.
 
 use strum::VariantArray;
 
+use super::types::is_type_word;
 use crate::{Triple, UnknownTarget};
 
 const BACKENDS: [&str; 4] = ["builtin", "llvm", "cranelift", "command"];
@@ -25,7 +26,8 @@ pub(super) enum Key {
 pub(super) enum Comment<'a> {
     /// The value runs to the end of the comment.
     Header(Key, &'a str),
-    NearMiss(Key, &'a str),
+    /// With the value as the key would take it.
+    NearMiss(Key, String),
     Prose,
 }
 
@@ -53,11 +55,14 @@ pub(super) fn classify<'a>(
     let (lower, value) = (word.to_ascii_lowercase(), value.trim_start());
     for &key in Key::VARIANTS {
         let is_key = lower == <&str>::from(key);
-        if is_key && is_placed && has_colon && (word == lower || key.may_take(value.trim_end())) {
+        let is_meant = || if word == lower { !key.is_sentence(value) } else { key.may_take(value) };
+        if is_key && is_placed && has_colon && is_meant() {
             return Comment::Header(key, value);
         }
-        if (is_key || has_colon && key.is_near(&lower)) && key.takes(value.trim_end()) {
-            return Comment::NearMiss(key, value.trim_end());
+        if (is_key || has_colon && key.is_near(&lower))
+            && let Some(meant) = key.corrected(value.trim_end())
+        {
+            return Comment::NearMiss(key, meant);
         }
     }
     Comment::Prose
@@ -88,7 +93,10 @@ impl Key {
                     word.starts_with('-')
                         && word.trim_start_matches('-').starts_with(char::is_alphabetic)
                 };
-                !value.is_empty() && value.split_whitespace().all(is_option)
+                let words: Vec<_> = value.split_whitespace().collect();
+                let is_value_of = |option: &str| is_option(option) && !option.contains('=');
+                words.first().is_some_and(|first| is_option(first))
+                    && words.windows(2).all(|pair| is_option(pair[1]) || is_value_of(pair[0]))
             }
             Self::Call => {
                 let call = value.split("==").next().unwrap_or(value).trim_end();
@@ -101,6 +109,26 @@ impl Key {
         }
     }
 
+    /// The value, if the key takes it or a plain correction of it.
+    fn corrected(self, value: &str) -> Option<String> {
+        if self.takes(value) {
+            return Some(value.to_owned());
+        }
+        call_with_result(value).filter(|_| self == Self::Call)
+    }
+
+    /// Whether the value starts as prose does, and not as any value of this key.
+    fn is_sentence(self, value: &str) -> bool {
+        let is_word = |word: &&str| {
+            let word = word.trim_end_matches([',', '.', ';', ':', '!', '?']);
+            word.starts_with(char::is_alphabetic)
+                && word.chars().all(|c| c.is_alphabetic() || c == '\'')
+        };
+        let words: Vec<_> = value.split_whitespace().collect();
+        words.iter().copied().filter(is_word).count() >= 3
+            && words[..2].iter().all(|word| is_word(word) && !self.takes(word))
+    }
+
     /// Whether the value is meant for this key, though it may be wrong.
     fn may_take(self, value: &str) -> bool {
         let mut words = value.split_whitespace();
@@ -109,4 +137,20 @@ impl Key {
             || self.takes(first)
             || matches!(self, Self::Call | Self::Rival) && first.contains(['@', '('])
     }
+}
+
+/// Makes `@f(i32 1) == 2` of `i64 f(i32 1) = 2`. Only the result tells such a line from an
+/// instruction that was commented out.
+fn call_with_result(text: &str) -> Option<String> {
+    let (call, result) = text.split_once("->").or_else(|| text.split_once('='))?;
+    let (head, arguments) = call.trim_end().strip_suffix(')')?.split_once('(')?;
+    let result = result.split(';').next()?.trim_start_matches(['=', '>']).trim();
+    let mut head = head.split_whitespace();
+    let name = head.next_back()?.trim_start_matches('@');
+    let is_constant = |text: &str| {
+        text.ends_with(['>', '}', ']', ')']) || (1..=2).contains(&text.split_whitespace().count())
+    };
+    let is_type = |word: &str| word.starts_with(['<', '{', '[']) || is_type_word(word);
+    (head.next().is_none_or(is_type) && is_constant(result))
+        .then(|| format!("@{name}({arguments}) == {result}"))
 }

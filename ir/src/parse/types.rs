@@ -137,7 +137,10 @@ impl Parser<'_> {
         if !self.eat("addrspace") {
             return Ok(0);
         }
-        let space: u32 = self.parenthesized(|parser| parser.read("an address space"))?;
+        let space: u32 = self.parenthesized(|parser| match parser.kind() {
+            Kind::String => Err(parser.unsupported_next("named address space")),
+            _ => parser.read("an address space"),
+        })?;
         space.try_into().map_err(|_| self.unsupported(start, "address space"))
     }
 
