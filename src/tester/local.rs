@@ -8,7 +8,7 @@ use phidiff_ir::Target;
 use phidiff_machine::{Checked, Code, ExecKind, Executor, SignalSample, Verdict};
 use phidiff_oracle::Reference;
 
-use super::{Outcome, Stage, Subject, Symptom, TestStatus, Tester};
+use super::{Outcome, Stage, Subject, Symptom, TestStatus, Tester, escape};
 use crate::process::cancel;
 use crate::process::watchdog::{self, TimeLimit};
 
@@ -125,7 +125,9 @@ fn execute(
         Ok(reference) => run(tester, &reference, code)?,
         Err(reason) => TestStatus::Unsupported(reason).into(),
     };
-    let is_relaxed = relaxed != strict && tester.optimising.includes(tester, config)?;
+    let is_relaxed = relaxed != strict
+        && (tester.optimising.includes(tester, config)?
+            || escape::passes_when_escaped(tester, subject, config)?);
     Ok(if is_relaxed { relaxed } else { strict })
 }
 

@@ -1,5 +1,6 @@
 //! Takes interpreted cases through compile, load, execute and compare.
 
+mod escape;
 mod failure_class;
 #[cfg(test)]
 pub(crate) mod fake;

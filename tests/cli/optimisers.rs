@@ -93,6 +93,15 @@ fn an_internal_function_may_lose_a_parameter() {
 }
 
 #[test]
+fn any_one_pass_may_change_an_internal_function() {
+    let text = "
+        define internal i32 @next(i32 %x) noinline { %y = add i32 %x, 1 ret i32 %y }
+        define i32 @f() { %x = call i32 @next(i32 4) ret i32 %x }";
+    check("", "ipsccp", text).exits(0).says("may change the internal @next");
+    check("s/add i32 %x, 1/add i32 %x, 2/", "", text).exits(1).says("@next: compared, and FAILS");
+}
+
+#[test]
 fn fences_merge_only_across_what_has_no_effect() {
     let fenced = |between: &str| {
         format!(
