@@ -88,7 +88,25 @@ impl Adapter for CommandSettings {
             )));
         }
         let (working, history) = Default::default();
-        Ok(Box::new(CommandBackend { spec: command, program, target, dialect, working, history }))
+        let mut backend = CommandBackend {
+            spec: command,
+            program,
+            target,
+            dialect,
+            knows_layout: true,
+            working,
+            history,
+        };
+        if backend.spec.llvm_version.is_none()
+            && backend.features().contains(Feature::I128)
+            && external::layout_varies(target)
+        {
+            match external::probe_layout(&CommandInvocation { backend: &backend, config: "" }) {
+                Some(version) => backend.dialect = version,
+                None => backend.knows_layout = false,
+            }
+        }
+        Ok(Box::new(backend))
     }
 
     fn canonical(&self) -> Self {
@@ -106,6 +124,8 @@ struct CommandBackend {
     program: PathBuf,
     target: Target,
     dialect: u32,
+    /// Whether its data layout is known to be that of `dialect`.
+    knows_layout: bool,
     /// The configurations in which the program has compiled an empty file.
     working: Mutex<Vec<String>>,
     history: RunHistory,
@@ -121,7 +141,7 @@ impl CommandBackend {
         let line = self.spec.args.join(" ").replace(FLAGS, config);
         let words = convention::join_values(line.split_whitespace());
         let runs = |program: &str| {
-            let mut names = words.iter().filter_map(|word| word.rsplit('/').next());
+            let mut names = line.split_whitespace().filter_map(|word| word.rsplit('/').next());
             names.any(|name| name.split('-').next() == Some(program))
         };
         let syntax = if runs("llc") || line.contains("-mtriple") {
@@ -180,6 +200,14 @@ impl Backend for CommandBackend {
         let mut results = Vec::new();
         for batch in programs.chunks(self.batch_size()) {
             results.extend(external::compile_for_harness(&invocation, batch, features)?);
+        }
+        for (result, program) in results.iter_mut().zip(programs).filter(|_| !self.knows_layout) {
+            if matches!(result, Compiled::Code { .. })
+                && convention::depends_on_layout(program.module, self.target)
+            {
+                let reason = "the command's layout of i128 is unknown; state its `llvm-version`";
+                *result = Compiled::Unsupported(reason.to_owned());
+            }
         }
         Ok(results)
     }

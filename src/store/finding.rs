@@ -91,11 +91,14 @@ impl Finding {
             file,
             instructions: diagnosis.case.module.instruction_count(),
             configs: diagnosis.failures.iter().map(|failure| failure.config.clone()).collect(),
-            passing,
+            passing: passing.into_iter().filter(|config| *config != shown.config).collect(),
             symptom: shown.symptom.clone(),
             exec: executor(tester, &diagnosis.case, shown),
-            intermittent: shown.symptom.kind() == Kind::Crash
-                && tester.backend().is_intermittent((&diagnosis.case.module).into(), &shown.config),
+            intermittent: diagnosis.passing.contains(&shown.config)
+                || matches!(shown.symptom.kind(), Kind::Crash | Kind::Verifier)
+                    && tester
+                        .backend()
+                        .is_intermittent((&diagnosis.case.module).into(), &shown.config),
             needs_flags: !tester.backend().is_harmless(&shown.config),
             needs_origin: false,
             settings_file: matrix.settings_file.as_ref().map(|path| path.display().to_string()),
@@ -119,6 +122,7 @@ impl Finding {
             Kind::WrongCode => "wrong code",
             Kind::Abi => "calling convention broken",
             Kind::Crash if self.intermittent => "intermittent compiler crash",
+            Kind::Verifier if self.intermittent => "intermittent verifier error",
             Kind::Crash => "compiler crash",
             Kind::Hang => "compiler hang",
             Kind::Verifier => "verifier error",

@@ -80,6 +80,25 @@ fn an_option_that_changes_the_abi_gets_no_verdict() {
 }
 
 #[test]
+fn an_option_counts_in_each_spelling_that_llc_takes() {
+    let sandbox = Sandbox::new();
+    for (flag, cause, expected) in [
+        ("-fp-contract fast", "-fp-contract=fast", "ints vectors"),
+        ("--fp-contract off", "", "ints floats vectors"),
+        ("--enable-no-nans-fp-math=True", "no-nans", "ints vectors"),
+        ("-enable-no-nans-fp-math=FALSE", "", "ints floats vectors"),
+        ("-limit-float-precision 6", "precision", "ints vectors"),
+        ("-aarch64-redzone", "redzone", ""),
+        ("-aarch64-redzone=False", "", "ints floats vectors"),
+        ("-trap-func stop", "trap-func", ""),
+        ("-tail-dup-size 4", "", "ints floats vectors"),
+    ] {
+        let options = format!("--backend llvm --target aarch64 --flags='-O1 {flag}'");
+        assert_eq!(compared(&sandbox, &KINDS.replace('A', ""), &options, cause), expected);
+    }
+}
+
+#[test]
 fn a_header_may_hold_the_flags_that_phidiff_passes() {
     let flags = "-target-abi=lp64d -mtriple=riscv64-unknown-linux-gnu -filetype=obj -data-sections";
     let text = header("riscv64", flags) + &KINDS.replace('A', "");
@@ -203,6 +222,28 @@ fn the_layout_of_i128_follows_the_version() {
             let line = format!("check wide.ll --llc ./llc --target {target} --flags=-O0 --json");
             assert_eq!(sandbox.run(&line).exits(status).json()["compared"], 2);
         }
+    }
+}
+
+#[test]
+fn the_layout_of_a_command_is_probed_or_else_not_relied_on() {
+    let case = "@g = global { i8, i128 } zeroinitializer, align 16
+        define void @wide() {
+          %field = getelementptr { i8, i128 }, ptr @g, i32 0, i32 1
+          store i128 -1, ptr %field, align 4
+          ret void
+        }
+        define i128 @plain(i128 %x) { ret i128 %x }";
+    let old_layout = r#"text=$(printf '%s\n' "$text" | sed -E 's/\{ i8, i128 \}/<{ i64, i128 }>/
+          s/\{ i32, i128 \} \{ i32 (.*) \}/<{ i64, i128 }> <{ i64 \1 }>/')"#;
+    let no_probe = format!("case $text in *@layout*) exit 1;; esac\n{old_layout}");
+    for (script, expected) in [("", "wide plain"), (old_layout, "wide plain"), (&no_probe, "plain")]
+    {
+        let sandbox = with_llc(script);
+        let settings = "backend = 'command'\n[command]\nfeatures = ['all']\n\
+                        args = ['./llc', '-mtriple=x86_64', '-filetype=obj', '-data-sections']";
+        sandbox.write("phidiff.toml", settings);
+        assert_eq!(compared(&sandbox, case, "", "llvm-version"), expected);
     }
 }
 

@@ -39,6 +39,42 @@ fn one_failure_of_any_kind_is_an_incident() {
     }
 }
 
+const BAD_CODE: &str = "{ echo '*** Bad machine code: x ***' >&2; exit 1; }";
+
+/// A sandbox whose `./llc` runs `failure` on a program while `condition` holds of its run `n`.
+fn failing_when(condition: &str, failure: &str) -> Sandbox {
+    let sandbox = with_llc(&format!(
+        "case $text in *1234*) echo >> runs; n=$(wc -l < runs)\n\
+         [ $(({condition})) = 1 ] && {failure};; esac"
+    ));
+    sandbox.write("command.toml", format!("{COMMAND}\ntimeout = 1"));
+    sandbox
+}
+
+#[test]
+fn a_failure_that_stops_recurring_is_an_incident() {
+    let spin = "while :; do :; done";
+    for (condition, failure) in
+        [("n == 1", BAD_CODE), ("n == 1", spin), ("n <= 3", "kill -SEGV $$")]
+    {
+        for back_end in BACK_ENDS {
+            let line = format!("check three.ll {back_end} -j1 --json");
+            let summary = failing_when(condition, failure).run(&line).exits(0).json();
+            assert_eq!(summary["compared"], 3, "{failure} {back_end}");
+            assert_ne!(summary["incidents"], 0, "{failure} {back_end}");
+        }
+    }
+}
+
+#[test]
+fn a_failure_that_is_not_steady_is_intermittent_and_passes_nowhere() {
+    for (condition, failure) in [("n % 3 == 1", BAD_CODE), ("n <= 7", "kill -SEGV $$")] {
+        let line = "check three.ll --llc ./llc --flags=-O0 -j1";
+        let ran = failing_when(condition, failure).run(line).exits(1).says("intermittent");
+        assert!(!ran.stdout.contains("passes with"), "{}", ran.stdout);
+    }
+}
+
 #[test]
 fn a_campaign_and_a_gate_count_an_incident_and_lose_no_case() {
     for command in ["fuzz --seed 1", "gate"] {

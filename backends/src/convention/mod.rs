@@ -15,20 +15,23 @@
 //! - a vector that passes between the harness and a function whose vectors are not standard, or
 //!   between two functions that may pass it differently.
 
+mod command_line;
 mod known;
+mod known_options;
 mod options;
 
 use std::borrow::Cow;
 
 use enumset::{EnumSet, EnumSetType};
 use phidiff_ir::{
-    Convention, DataLayout, Feature, FeatureSet, FuncId, Function, Module, Op, Signature, Target,
-    Type,
+    Convention, DataLayout, Feature, FeatureSet, FuncId, Function, Module, NEWEST_LLVM,
+    OLDEST_LLVM, Op, Signature, Target, Type,
 };
 use phidiff_oracle::harness_can_call;
 
+pub use self::command_line::{CompilerOption, join_values};
 use self::known::KnownSubtargets;
-pub use self::options::{AbiOptions, OptionSyntax, join_values};
+pub use self::options::{AbiOptions, OptionSyntax};
 use crate::Program;
 
 /// What a processor, feature or option does that bears on the convention.
@@ -171,6 +174,11 @@ pub fn obstacle(options: &AbiOptions, llvm: u32, program: Program) -> Option<Obs
         }
     }
     obstacle
+}
+
+/// Whether versions of LLVM differ in where the module puts something in memory.
+pub fn depends_on_layout(module: &Module, target: Target) -> bool {
+    [OLDEST_LLVM, NEWEST_LLVM].iter().any(|llvm| !has_layout(module, target.layout(Some(*llvm))))
 }
 
 /// Whether the module's own layout and this one agree on the types that it puts in memory.

@@ -1,7 +1,6 @@
 //! What a compiler's command line says of the processor and the calling convention.
 //!
-//! Processors, features and ABIs are safe only if they are listed. Other options are without number,
-//! and users test their own, so those count as safe unless their names speak of the convention.
+//! Processors, features and ABIs are safe only if they are listed. `known_options` has the rest.
 
 use std::sync::LazyLock;
 
@@ -10,26 +9,8 @@ use phidiff_ir::{Function, Target};
 use regex::Regex;
 
 use super::Property::{self, *};
-use super::Subtarget;
 use super::known::{KnownSubtargets, look_up};
-
-/// The options whose value may be the next word.
-const SEPARABLE: &str =
-    "float-abi march mattr mcpu mtriple target target-abi target-cpu target-feature";
-
-static CHANGES_CONVENTION: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "[mf]?abi|m?(?:preferred-|incoming-)?stack-(?:alignment|boundary)|f?call-(?:saved|used)\
-                 |calling-conv(?:ention)?|m?regparm|mrtd|mx32|data-?layout";
-    Regex::new(&format!("(?:^|-)(?:{words})(?:-|$)")).expect("valid")
-});
-
-/// These let the compiler compute other results than the program says.
-static LOOSENS_FLOATS: LazyLock<Regex> = LazyLock::new(|| {
-    let options = "enable-(?:unsafe|no-nans|no-infs|no-signed-zeros|approx-func)-fp-math(?:=1|=true)?\
-                   |f?fp-contract=fast.*|f?denormal-fp-math(?:-f32)?=p.*|ffast-math|Ofast\
-                   |funsafe-math-optimizations|ffinite-math-only|mno-fp-ret-in-387";
-    Regex::new(&format!("^--?(?:{options})$")).expect("valid")
-});
+use super::{CompilerOption, Subtarget, known_options};
 
 /// Whose options a command line holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,22 +32,8 @@ pub struct AbiOptions {
     properties: Vec<(EnumSet<Property>, String)>,
 }
 
-/// The words, with each option that chooses the machine join_values to its value by `=`.
-pub fn join_values<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    let mut words = words.into_iter().filter(|word| !matches!(*word, "-Xclang" | "-mllvm"));
-    let takes_next = |word: &str| {
-        word.starts_with('-') && SEPARABLE.split(' ').any(|it| it == word.trim_start_matches('-'))
-    };
-    let next = || {
-        let word = words.next()?;
-        let value = takes_next(word).then(|| words.next()).flatten();
-        Some(value.map_or(word.to_owned(), |value| format!("{word}={value}")))
-    };
-    std::iter::from_fn(next).collect()
-}
-
 impl AbiOptions {
-    /// `words` are [`join_values`], and are given to this major version of LLVM.
+    /// `words` are [joined](super::join_values), and are given to this major version of LLVM.
     pub fn read(target: Target, syntax: OptionSyntax, llvm: u32, words: &[String]) -> Self {
         let (processor, features, properties) = Default::default();
         let mut options = Self { target, syntax, processor, features, properties };
@@ -74,6 +41,9 @@ impl AbiOptions {
         for word in words.iter().filter(|word| word.starts_with('-')) {
             options.read_one(known, word);
         }
+        // A response file may hold any option.
+        let files = words.iter().filter(|word| word.starts_with('@'));
+        options.properties.extend(files.map(|file| (Unsafe.into(), file.clone())));
         // Which x86-32 processor clang assumes depends on who built it.
         let is_standard = syntax == OptionSyntax::Other
             || syntax == OptionSyntax::Clang && target != Target::X86_32;
@@ -88,8 +58,7 @@ impl AbiOptions {
     }
 
     fn read_one(&mut self, known: &KnownSubtargets, word: &str) {
-        let option = word.trim_start_matches('-');
-        let (name, value) = option.split_once('=').unwrap_or((option, ""));
+        let option @ CompilerOption { name, value } = CompilerOption::parse(word);
         let mut properties = EnumSet::new();
         match name {
             "mcpu" | "target-cpu" => self.choose_processor(value),
@@ -102,14 +71,12 @@ impl AbiOptions {
             "target-abi" | "mabi" => {
                 properties = look_up(known.abis, value).unwrap_or(Unsafe.into())
             }
-            "float-abi" | "mfloat-abi" if matches!(value, "hard" | "default") => {}
-            "float-abi" | "mfloat-abi" | "msoft-float" | "mgeneral-regs-only" => {
-                properties = OtherFloats | OtherVectors
+            _ => {
+                properties = known_options::properties(option);
+                if properties.is_empty() && self.syntax != OptionSyntax::Llc {
+                    self.features.extend(clang_feature(known, name));
+                }
             }
-            _ if CHANGES_CONVENTION.is_match(name) => properties |= Unsafe,
-            _ if LOOSENS_FLOATS.is_match(word) => properties |= OtherFloats,
-            _ if self.syntax == OptionSyntax::Llc => {}
-            _ => self.features.extend(clang_feature(known, name)),
         }
         self.properties.extend((!properties.is_empty()).then(|| (properties, word.to_owned())));
     }
@@ -117,7 +84,7 @@ impl AbiOptions {
     /// clang writes aarch64's features after the name: `cortex-a53+nofp`.
     fn choose_processor(&mut self, value: &str) {
         let mut parts = value.split('+');
-        self.processor = parts.next().map(str::to_owned);
+        self.processor = parts.next().filter(|name| !name.is_empty()).map(str::to_owned);
         self.features.extend(parts.filter_map(|part| match part {
             "nofp" => Some("-fp-armv8".to_owned()),
             "nosimd" => Some("-neon".to_owned()),

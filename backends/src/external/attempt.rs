@@ -11,12 +11,12 @@ use crate::{BackendError, CompileFailure, CompileFailureKind, Incident};
 /// How often a run is repeated to tell a crash that comes and goes from a single failure.
 pub const REPEATS: usize = 12;
 
-/// Whether the compiler crashes on the program, as phidiff prints it, in some runs and not in others.
+/// Whether the compiler fails on the program, as phidiff prints it, in some runs and not in others.
 pub fn is_intermittent(compiler: &impl ExternalCompiler, module: &Module) -> bool {
     let text = InputText::new(&[module], None, compiler.dialect());
     let crashes = |_| match attempt(compiler, &text.contents, InputSize::of(&[module])).ok()? {
         Ok(_) => Some(false),
-        Err(failed) => failed.is_own_crash().then_some(true),
+        Err(failed) => failed.is_own_fault().then_some(true),
     };
     let mut runs = (0..2 * REPEATS).filter_map(crashes);
     runs.next().is_some_and(|first| runs.any(|other| other != first))
@@ -75,13 +75,22 @@ pub struct FailedRun {
 }
 
 impl FailedRun {
-    pub fn is_crash(&self) -> bool {
-        matches!(&self.rejection, Rejection::Failure(it) if it.kind == CompileFailureKind::Crash)
+    /// `None` if the compiler only declined the text.
+    pub fn failure(&self) -> Option<&CompileFailure> {
+        match &self.rejection {
+            Rejection::Failure(failure) => Some(failure),
+            Rejection::Unsupported(_) | Rejection::Unreadable(_) => None,
+        }
     }
 
-    /// Whether it crashed, and not through a signal from another process.
-    pub fn is_own_crash(&self) -> bool {
-        self.is_crash() && !self.finished.was_killed()
+    pub fn is(&self, kind: CompileFailureKind) -> bool {
+        self.failure().is_some_and(|failure| failure.kind == kind)
+    }
+
+    /// Whether it crashed or failed its verifier, and not through a signal from another process.
+    pub fn is_own_fault(&self) -> bool {
+        self.is(CompileFailureKind::Verifier)
+            || self.is(CompileFailureKind::Crash) && !self.finished.was_killed()
     }
 
     pub fn describe(&self) -> String {

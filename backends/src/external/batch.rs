@@ -4,10 +4,11 @@
 //! names that function, the batch goes on from there, and all that got through are compiled together
 //! at the end. If it does not, the batch is halved.
 //!
-//! A failed run may also be nobody's fault, as when the kernel kills it for lack of memory. So a crash
-//! is blamed on a program only when it has happened twice, the second time with the program alone. A
-//! failed run that no such crash explains is repeated. If it fails again, the compiler crashes on some
-//! runs only, and halving with repeats finds the program. Otherwise it was an *incident*.
+//! A failed run may also be nobody's fault, as when the kernel kills it for lack of memory. So a
+//! failure that is new must happen several times in a row, with the program alone, before it is blamed
+//! on the program. Once it is *confirmed* in that way, its repeats cost less. A failed run that no
+//! blamed program explains is repeated. If it fails again, the compiler fails on some runs only, and
+//! halving with repeats finds the program. Otherwise it was an *incident*.
 
 use phidiff_ir::{Module, Target};
 use phidiff_machine::Code;
@@ -17,11 +18,10 @@ use super::attempt::{Accepted, FailedRun, REPEATS, attempt, ensure_works};
 use super::diagnostics::{self, Rejection};
 use super::input::SourceFile;
 use super::{ExternalCompiler, InputSize, InputText};
+use crate::CompileFailureKind::{Crash, Hang, Verifier};
 use crate::{BackendError, Compiled, Incident, Program};
 
-/// A signal from another process says so little of the program that it must come this often.
-const KILLS: usize = 4;
-/// A batch that fails this often in a row, though its parts pass, is not failing by chance.
+/// What fails this often in a row is not failing by chance.
 const STEADY: usize = 4;
 
 pub struct BatchCompilation<'a, C> {
@@ -33,18 +33,18 @@ pub struct BatchCompilation<'a, C> {
 /// Programs to compile together.
 struct SubBatch {
     members: Vec<usize>,
-    /// How often the compiler has already crashed on the only member.
-    crashes: usize,
+    /// How often the compiler has already failed on the only member.
+    failures: usize,
 }
 
 impl From<&[usize]> for SubBatch {
     fn from(members: &[usize]) -> Self {
-        Self { members: members.to_vec(), crashes: 0 }
+        Self { members: members.to_vec(), failures: 0 }
     }
 }
 
-/// A run that crashed.
-struct Crash {
+/// A failed run that was not blamed on a program.
+struct Unblamed {
     members: Vec<usize>,
     failed: FailedRun,
 }
@@ -71,8 +71,9 @@ impl<'a, C: ExternalCompiler> BatchCompilation<'a, C> {
         });
         let mut groups: Vec<SubBatch> =
             alone.chunks(1).chain([&rest[..]]).map(SubBatch::from).collect();
-        let (mut passed, mut crashed) = (Vec::new(), Vec::new());
-        while let Some(SubBatch { members, crashes }) = groups.pop().or_else(|| take(&mut passed)) {
+        let (mut passed, mut unblamed) = (Vec::new(), Vec::new());
+        while let Some(SubBatch { members, failures }) = groups.pop().or_else(|| take(&mut passed))
+        {
             if members.is_empty() {
                 continue;
             }
@@ -94,23 +95,32 @@ impl<'a, C: ExternalCompiler> BatchCompilation<'a, C> {
             if let Some(position) = if is_alone { Some(0) } else { named } {
                 passed.extend(&members[..position]);
                 groups.push(members[position + 1..].into());
-                let is_certain = match failed.is_crash() {
-                    true if failed.finished.was_killed() => crashes + 1 >= KILLS,
-                    true => crashes > 0,
-                    false => is_alone || self.compiler.is_conclusive(&failed.finished),
-                };
-                if is_certain {
+                let failures = failures + usize::from(failed.failure().is_some());
+                if self.is_certain(&failed, failures, is_alone) {
                     self.reject(members[position], failed)?;
                     continue;
                 }
-                let crashes = crashes + usize::from(failed.is_crash());
-                groups.push(SubBatch { members: vec![members[position]], crashes });
+                groups.push(SubBatch { members: vec![members[position]], failures });
             } else {
                 groups.extend(halves(&members).map(SubBatch::from));
             }
-            crashed.extend(failed.is_crash().then_some(Crash { members, failed }));
+            unblamed.extend(failed.failure().is_some().then_some(Unblamed { members, failed }));
         }
-        self.explain(crashed, file)
+        self.explain(unblamed, file)
+    }
+
+    /// Whether a run is the fault of one program, on which this many in a row have failed.
+    fn is_certain(&self, failed: &FailedRun, failures: usize, is_alone: bool) -> bool {
+        let is_own = is_alone || self.compiler.is_conclusive(&failed.finished);
+        let Some(failure) = failed.failure() else { return is_own };
+        match (failure.kind, self.compiler.history().is_confirmed(failure)) {
+            // A signal from another process says nothing of the program, however well known.
+            (Crash, true) if !failed.finished.was_killed() => failures >= 2,
+            (Crash, _) | (Verifier, false) => failures >= STEADY,
+            // Each repeat of a hang takes the whole time limit.
+            (Hang, false) => failures >= 2,
+            (Hang | Verifier, true) => is_own,
+        }
     }
 
     fn text<'f>(
@@ -125,16 +135,16 @@ impl<'a, C: ExternalCompiler> BatchCompilation<'a, C> {
         (InputText::new(&modules, file, self.compiler.dialect()), InputSize::of(&modules))
     }
 
-    /// Deals with the crashes that were not blamed on a program.
+    /// Deals with the failed runs that were not blamed on a program.
     fn explain(
         &mut self,
-        mut crashed: Vec<Crash>,
+        mut unblamed: Vec<Unblamed>,
         file: Option<&SourceFile>,
     ) -> Result<(), BackendError> {
         // Repeats are slow, so only the smallest group gets them.
-        crashed.sort_by_key(|crash| crash.members.len());
+        unblamed.sort_by_key(|run| run.members.len());
         let mut may_repeat = true;
-        for Crash { members, failed } in crashed {
+        for Unblamed { members, failed } in unblamed {
             let shows_it = |index: &usize| match (&self.results[*index], &failed.rejection) {
                 (Some(Compiled::Failed(own)), Rejection::Failure(seen)) => {
                     !failed.finished.was_killed() || own.signature == seen.signature
@@ -144,7 +154,16 @@ impl<'a, C: ExternalCompiler> BatchCompilation<'a, C> {
             if members.iter().any(shows_it) {
                 continue;
             }
-            if !failed.finished.was_killed()
+            let (text, size) = self.text(&members, file);
+            // A batch that runs out of time again was only given too little.
+            if failed.is(Hang)
+                && members.len() > 1
+                && attempt(self.compiler, &text.contents, size)?.is_err()
+            {
+                continue;
+            }
+            let input = text.contents;
+            if failed.is_own_fault()
                 && std::mem::take(&mut may_repeat)
                 && let Some((index, failed)) = self.find_intermittent(&members, file)?
             {
@@ -154,34 +173,34 @@ impl<'a, C: ExternalCompiler> BatchCompilation<'a, C> {
             self.compiler.history().add_incident(Incident {
                 config: self.compiler.config().to_owned(),
                 what: failed.describe(),
-                input: self.text(&members, file).0.contents,
+                input,
             });
         }
         Ok(())
     }
 
-    /// The member on which the compiler crashes in some runs, if it does.
+    /// The member on which the compiler fails in some runs, if it does.
     fn find_intermittent(
         &self,
         members: &[usize],
         file: Option<&SourceFile>,
     ) -> Result<Option<(usize, FailedRun)>, BackendError> {
         let (text, size) = self.text(members, file);
-        let mut crashes = 0;
+        let mut failures = 0;
         for run in 1..=REPEATS {
             match attempt(self.compiler, &text.contents, size)? {
-                Err(failed) if failed.is_own_crash() => {
+                Err(failed) if failed.is_own_fault() => {
                     if let [index] = members {
                         return Ok(Some((*index, failed)));
                     }
-                    crashes += 1;
+                    failures += 1;
                 }
                 _ => {}
             }
-            if crashes == STEADY && run == STEADY {
+            if failures == STEADY && run == STEADY {
                 break;
             }
-            if (1..run).contains(&crashes) {
+            if (1..run).contains(&failures) {
                 let mut found = halves(members).map(|half| self.find_intermittent(half, file));
                 return found.find_map(Result::transpose).transpose();
             }
@@ -191,14 +210,17 @@ impl<'a, C: ExternalCompiler> BatchCompilation<'a, C> {
 
     fn reject(&mut self, index: usize, failed: FailedRun) -> Result<(), BackendError> {
         // A compiler that got as far as a pass has started well.
-        if failed.is_crash() && diagnostics::running_pass(&failed.finished.messages).is_none() {
+        if failed.is(Crash) && diagnostics::running_pass(&failed.finished.messages).is_none() {
             ensure_works(self.compiler)?;
         }
         let module = self.programs[index].module;
         self.compiler.history().add_failure(module);
         let ignored = diagnostics::ignored_processor(&failed.finished.messages, module);
         self.results[index] = Some(match failed.rejection {
-            Rejection::Failure(failure) => Compiled::Failed(failure),
+            Rejection::Failure(failure) => {
+                self.compiler.history().confirm(&failure);
+                Compiled::Failed(failure)
+            }
             Rejection::Unsupported(reason) => Compiled::Unsupported(ignored.unwrap_or(reason)),
             Rejection::Unreadable(what) => {
                 Compiled::Unsupported(format!("the compiler cannot read it: {what}"))
@@ -239,5 +261,5 @@ fn halves(members: &[usize]) -> impl Iterator<Item = &[usize]> {
 }
 
 fn take(members: &mut Vec<usize>) -> Option<SubBatch> {
-    (!members.is_empty()).then(|| SubBatch { members: std::mem::take(members), crashes: 0 })
+    (!members.is_empty()).then(|| SubBatch { members: std::mem::take(members), failures: 0 })
 }

@@ -5,9 +5,9 @@ use std::hash::BuildHasher;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use phidiff_ir::Module;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::Incident;
+use crate::{CompileFailure, CompileFailureKind, Incident};
 
 /// Enough for a few in the batch of each thread.
 const REMEMBERED_FAILURES: usize = 256;
@@ -17,6 +17,8 @@ pub struct RunHistory {
     incidents: Mutex<Vec<Incident>>,
     /// The fingerprints of the programs that the compiler has just failed on.
     failed: Mutex<VecDeque<u64>>,
+    /// The kind, pass and signature of each failure that has been seen to recur.
+    confirmed: Mutex<FxHashSet<(CompileFailureKind, Option<String>, String)>>,
 }
 
 impl RunHistory {
@@ -26,6 +28,14 @@ impl RunHistory {
 
     pub fn take_incidents(&self) -> Vec<Incident> {
         std::mem::take(&mut lock(&self.incidents))
+    }
+
+    pub fn confirm(&self, failure: &CompileFailure) {
+        lock(&self.confirmed).insert(identity(failure));
+    }
+
+    pub fn is_confirmed(&self, failure: &CompileFailure) -> bool {
+        lock(&self.confirmed).contains(&identity(failure))
     }
 
     pub fn add_failure(&self, module: &Module) {
@@ -40,6 +50,10 @@ impl RunHistory {
         let failed = lock(&self.failed);
         !failed.is_empty() && failed.contains(&fingerprint(module))
     }
+}
+
+fn identity(failure: &CompileFailure) -> (CompileFailureKind, Option<String>, String) {
+    (failure.kind, failure.pass.clone(), failure.signature.clone())
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

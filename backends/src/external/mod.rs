@@ -10,6 +10,7 @@ mod batch;
 mod diagnostics;
 mod history;
 mod input;
+mod layout;
 mod libraries;
 
 use phidiff_ir::{FeatureSet, Module, Target};
@@ -20,6 +21,7 @@ pub use self::diagnostics::{is_reported_error, running_pass};
 pub use self::history::RunHistory;
 use self::input::SourceFile;
 pub use self::input::{InputSize, InputText};
+pub use self::layout::{layout_varies, probe_layout};
 pub use self::libraries::with_libraries;
 use crate::convention::{self, AbiOptions, Obstacle};
 use crate::subprocess::FinishedRun;

@@ -8,7 +8,8 @@ use phidiff_machine::ExecKind;
 use regex::Regex;
 
 use super::target::LlvmTarget;
-use crate::{convention, host};
+use crate::convention::{self, CompilerOption};
+use crate::host;
 
 /// A section for each symbol lets the loader take one case out of a batch, and place its globals.
 pub const OBJECT_FLAGS: &str =
@@ -123,8 +124,8 @@ impl LlcFlags {
         // The sort is stable, since a later `-mattr` overrules an earlier one.
         options.sort_by_key(|(name, _)| *name);
         let spell = |(name, value)| match value {
-            "" | "true" | "1" => format!("-{name}=1"),
-            "false" => format!("-{name}=0"),
+            "" | "true" | "True" | "TRUE" | "1" => format!("-{name}=1"),
+            "false" | "False" | "FALSE" => format!("-{name}=0"),
             value => format!("-{name}={value}"),
         };
         options.into_iter().map(spell).collect::<Vec<_>>().join(" ")
@@ -135,7 +136,7 @@ impl LlcFlags {
     }
 
     pub fn switch(&self, name: &str) -> Option<bool> {
-        self.value(name).map(|value| !matches!(value, "0" | "false"))
+        self.value(name).map(|value| CompilerOption { name, value }.is_on())
     }
 
     pub fn optimises(&self) -> bool {
@@ -145,11 +146,8 @@ impl LlcFlags {
 
 /// An option's name and value.
 fn split(flag: &str) -> (&str, &str) {
-    let flag = flag.trim_start_matches('-');
-    match flag.strip_prefix('O') {
-        Some(level) => ("O", level.trim_start_matches('=')),
-        None => flag.split_once('=').unwrap_or((flag, "")),
-    }
+    let CompilerOption { name, value } = CompilerOption::parse(flag);
+    (name, value)
 }
 
 #[cfg(test)]

@@ -21,7 +21,14 @@ pub struct HangDetector {
 }
 
 impl HangDetector {
-    pub fn run(&self, llc: &mut Command, input: &[u8], size: InputSize) -> io::Result<FinishedRun> {
+    /// `on_incident` is told of a run that hung, if the same then ends in time.
+    pub fn run(
+        &self,
+        llc: &mut Command,
+        input: &[u8],
+        size: InputSize,
+        on_incident: impl FnOnce(),
+    ) -> io::Result<FinishedRun> {
         if !llc.get_args().any(|arg| arg == REPORT_PROGRESS) {
             llc.arg(REPORT_PROGRESS);
         }
@@ -32,6 +39,10 @@ impl HangDetector {
             finished = subprocess::run(llc, input, limit.total.into())?;
             let pass = running_pass(&finished.messages).filter(|_| is_exhausted(&finished));
             self.hanging_passes.lock().expect("nothing panics under this lock").extend(pass);
+            // A program that is merely slow falls silent each time.
+            if finished.succeeded() && subprocess::run(llc, input, limit)?.succeeded() {
+                on_incident();
+            }
         }
         let lines = finished.messages.split_inclusive('\n');
         finished.messages = lines.filter(|line| !line.starts_with("remark: ")).collect();

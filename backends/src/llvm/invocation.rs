@@ -8,10 +8,10 @@ use super::Llvm;
 use super::flags::LlcFlags;
 use super::hangs::HangDetector;
 use super::locate::Llc;
-use crate::BackendError;
 use crate::convention::{AbiOptions, OptionSyntax};
 use crate::external::{self, ExternalCompiler, InputSize, InputText, RunHistory};
 use crate::subprocess::FinishedRun;
+use crate::{BackendError, Incident};
 
 const FALLBACK: &str = "used fallback path for ";
 
@@ -70,9 +70,16 @@ impl ExternalCompiler for LlcInvocation<'_> {
     fn run(&self, text: &str, size: InputSize) -> Result<FinishedRun, BackendError> {
         let Llc { path, name, .. } = &self.llvm.llc;
         let input = [text, self.llvm.record().module_flags].concat();
+        let hung_once = || {
+            self.history().add_incident(Incident {
+                config: self.config.to_owned(),
+                what: "the compiler hung, and then succeeded".to_owned(),
+                input: text.to_owned(),
+            });
+        };
         let finished = self
             .hangs
-            .run(Command::new(path).args(self.flags.words()), input.as_bytes(), size)
+            .run(Command::new(path).args(self.flags.words()), input.as_bytes(), size, hung_once)
             .map_err(|error| BackendError(format!("cannot run {name}: {error}")))?;
 
         // `llc` only warns of a processor or feature that it does not know, and tests something else.
