@@ -12,5 +12,5 @@ mod verdict;
 pub use code::*;
 pub use exec::*;
 pub use loader::LoadError;
-pub use targets::FixupError;
+pub use targets::{DefinedBits, FixupError, c_can_call};
 pub use verdict::*;

@@ -9,7 +9,9 @@ static int wrong, outside_calls;
 static void say(const char *text) { while (*text) write(1, text++, 1); }
 static void hex(u64 x) { if (x > 15) hex(x / 16); write(1, &"0123456789abcdef"[x % 16], 1); }
 static u64 bits(const void *at, int size) {
-  return size ? bits((const char *)at + 1, size - 1) << 8 | *(const unsigned char *)at : 0;
+  const unsigned char *byte = at;
+  int big = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+  return size ? bits(byte + !big, size - 1) << 8 | byte[big ? size - 1 : 0] : 0;
 }
 static void check(const char *what, u64 actual, u64 expected, u64 mask) {
   if (!((actual ^ expected) & mask)) return;

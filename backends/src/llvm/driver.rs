@@ -1,13 +1,15 @@
 //! A C program that makes a case's calls, and says where they differ from the interpreter's.
 //!
-//! Narrow integers are passed as whole registers, with junk where the convention allows it.
+//! Narrow integers are passed as whole registers, with junk where the convention allows it. Where
+//! that is comes from [`DefinedBits`], so the program gives and demands what the harness does.
 
-use phidiff_ir::{Call, EntityRef, Extension, FuncId, Param, Scalar, Signature, Target, Type};
+use phidiff_ir::{Call, EntityRef, Extension, FuncId, Scalar, Signature, Type};
+use phidiff_machine::{DefinedBits, c_can_call};
 use phidiff_oracle::{
     GLOBALS_BASE, LaneValue, Object, Reference, Run, RunValue, is_library_function, outside_result,
 };
 
-use super::reproducer::c_can_call;
+use super::target::{LlvmTarget, Runner};
 
 /// The bit just above each narrow width is set, since that is the one that a wrong shift lets in.
 const JUNK: u64 = 0x5ca1_ab1f_dead_bfef;
@@ -36,7 +38,7 @@ pub fn write(reference: &Reference) -> Option<String> {
         }
     }
     text += &driver.main();
-    let is_foreign = matches!(target, Target::Aarch64 | Target::Riscv64);
+    let is_foreign = matches!(LlvmTarget::of(target).runner, Some(Runner::Qemu { .. }));
     Some(if is_foreign { format!("{text}\n{}", include_str!("freestanding.c")) } else { text })
 }
 
@@ -70,7 +72,29 @@ struct Driver<'a> {
     calls: Vec<(&'a Call, &'a Run)>,
 }
 
+/// An argument or a result, as the convention passes it.
+#[derive(Clone, Copy)]
+struct Passed {
+    ty: Type,
+    bits: DefinedBits,
+}
+
 impl Driver<'_> {
+    /// One of a function's arguments, or else its result if it has one.
+    fn passed(&self, function: FuncId, argument: Option<usize>) -> Option<Passed> {
+        let signature = &self.reference.case.module.functions[function].signature;
+        let param =
+            argument.map_or(signature.result.as_ref(), |index| signature.params.get(index))?;
+        Some(Passed {
+            ty: param.ty,
+            bits: DefinedBits::of(self.reference.target, signature, argument)?,
+        })
+    }
+
+    fn params(&self, function: FuncId) -> impl Iterator<Item = Passed> {
+        (0..).map_while(move |index| self.passed(function, Some(index)))
+    }
+
     fn width(&self, ty: Type) -> u32 {
         self.reference.target.scalar_bits(ty.element())
     }
@@ -85,16 +109,11 @@ impl Driver<'_> {
             self.calls.iter().flat_map(|(_, run)| run.outcome.outside_calls.iter().enumerate());
         for (number, (ordinal, call)) in made.enumerate().filter(|(_, it)| it.1.function == id) {
             text += &format!("  case {number}:\n");
-            for (index, (arg, param)) in
-                call.args.iter().zip(&function.signature.params).enumerate()
-            {
+            for (index, (arg, param)) in call.args.iter().zip(self.params(id)).enumerate() {
                 let what = format!("argument {index} of @{}", function.name);
-                // aarch64 stores an argument that gets no register at its own width.
-                let is_stored = *target == Target::Aarch64 && index >= 8;
-                let passed = low_bits(if is_stored { self.width(param.ty).max(8) } else { 64 });
-                text += &self.check_value(&what, &format!("a{index}"), arg, param, passed);
+                text += &self.check_value(&what, &format!("a{index}"), arg, param);
             }
-            let result = function.signature.result.as_ref().map(|result| {
+            let result = self.passed(id, None).map(|result| {
                 let lanes = outside_result(case.noise, ordinal, result.ty, *target);
                 format!(" {}", self.value(result, lanes.map(LaneValue::Known).collect()))
             });
@@ -137,16 +156,19 @@ impl Driver<'_> {
     }
 
     fn call(&self, call: &Call, run: &Run) -> String {
-        let signature = &self.reference.case.module.functions[call.function].signature;
-        let args = signature.params.iter().zip(&call.args).map(|(param, arg)| {
+        let args = self.params(call.function).zip(&call.args).map(|(param, arg)| {
             let resolve = |lane| self.reference.map.resolve(lane, self.width(arg.ty));
             self.value(param, arg.lanes.iter().copied().map(resolve).collect())
         });
         let made = format!("{}({})", c_name(call.function), args.collect::<Vec<_>>().join(", "));
-        match signature.result.as_ref().zip(run.outcome.result()) {
+        match self.passed(call.function, None).zip(run.outcome.result()) {
             Some((param, result)) => {
-                let param = Param { extension: None, ..param.clone() };
-                let checks = self.check_value("the result", "result", result, &param, u64::MAX);
+                // Only the result's own bits are checked, not their extension.
+                let param = Passed {
+                    bits: DefinedBits { demanded: self.width(param.ty), ..param.bits },
+                    ..param
+                };
+                let checks = self.check_value("the result", "result", result, param);
                 format!("    {} result = {made};\n{checks}", c_type(param.ty))
             }
             None => format!("    {made};\n"),
@@ -154,7 +176,7 @@ impl Driver<'_> {
     }
 
     /// A C expression for an argument or a result.
-    fn value(&self, param: &Param, lanes: Vec<LaneValue>) -> String {
+    fn value(&self, param: Passed, lanes: Vec<LaneValue>) -> String {
         let bits = |lane: &LaneValue| {
             lane.bits().unwrap_or(JUNK.into()) as u64 & low_bits(self.width(param.ty))
         };
@@ -165,33 +187,31 @@ impl Driver<'_> {
             (Type::FLOAT, [lane]) => format!("FLOAT({:#x})", bits(lane)),
             (Type::DOUBLE, [lane]) => format!("DOUBLE({:#x})", bits(lane)),
             (_, [lane]) => {
-                let (bits, mut defined) = self.extend(param, bits(lane));
-                // AAPCS64 has the caller extend a plain `i1` to a byte.
-                if self.reference.target == Target::Aarch64 && param.ty == Type::I1 {
-                    defined |= low_bits(8);
-                }
+                let (bits, defined) = self.extend(param, bits(lane), param.bits.given);
                 format!("{:#x}", bits | JUNK & !defined)
             }
             _ => {
-                let stride = 128 / lanes.len();
-                let all = lanes.iter().rfold(0, |all, lane| all << stride | u128::from(bits(lane)));
-                format!("(vector){{{:#x}, {:#x}}}", all as u64, all >> 64)
+                let (order, mut bytes) = (self.reference.target.byte_order(), [0; 16]);
+                for (lane, bytes) in lanes.iter().zip(bytes.chunks_mut(16 / lanes.len())) {
+                    order.write(bits(lane).into(), bytes);
+                }
+                format!(
+                    "(vector){{{:#x}, {:#x}}}",
+                    order.read(&bytes[..8]),
+                    order.read(&bytes[8..])
+                )
             }
         }
     }
 
-    /// A scalar as its attribute extends it, and the bits that are then defined.
-    fn extend(&self, param: &Param, bits: u64) -> (u64, u64) {
-        let width = self.width(param.ty);
-        let extended = if self.reference.target == Target::Riscv64 { 64 } else { width.max(32) };
-        match param.extension {
-            None => (bits, low_bits(width)),
-            Some(Extension::Zero) => (bits, low_bits(extended)),
-            Some(Extension::Sign) => {
-                let signed = (bits << (64 - width)) as i64 >> (64 - width);
-                (signed as u64 & low_bits(extended), low_bits(extended))
-            }
-        }
+    /// A lane as its attribute extends it to `defined` bits, and the mask of those.
+    fn extend(&self, param: Passed, bits: u64, defined: u32) -> (u64, u64) {
+        let spare = 64 - self.width(param.ty);
+        let extended = match param.bits.extension {
+            Extension::Zero => bits,
+            Extension::Sign => ((bits << spare) as i64 >> spare) as u64,
+        };
+        (extended & low_bits(defined), low_bits(defined))
     }
 
     fn check_value(
@@ -199,8 +219,7 @@ impl Driver<'_> {
         what: &str,
         variable: &str,
         expected: &RunValue,
-        param: &Param,
-        passed_bits: u64,
+        param: Passed,
     ) -> String {
         if let [LaneValue::Address { object: Object::Function(_), .. }] = expected.lanes[..] {
             let address = self.value(param, expected.lanes.to_vec());
@@ -218,9 +237,8 @@ impl Driver<'_> {
                     format!("bits((char *)&{variable} + {}, {size})", index * size),
                 ),
             };
-            match lane.bits().map(|bits| self.extend(param, bits as u64)) {
+            match lane.bits().map(|bits| self.extend(param, bits as u64, param.bits.demanded)) {
                 Some((bits, mask)) => {
-                    let mask = mask & passed_bits;
                     format!("    check(\"{what}\", {actual}, {bits:#x}, {mask:#x});\n")
                 }
                 None => check_nan(&what, &actual, expected.ty.element()),

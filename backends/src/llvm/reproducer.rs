@@ -4,9 +4,9 @@
 //! and `globals.ld` puts the globals at the addresses that those expectations assume.
 //! `repro.sh` exits with 1 only if it sees the finding's kind of failure, and with 2 on any other.
 
-use phidiff_ir::{Case, Linkage, Printer, Signature, Symbol, Target};
-use phidiff_machine::Aspect;
-use phidiff_oracle::{GLOBALS_BASE, PADDING_BYTE, Reference, harness_can_call, wrap_calls};
+use phidiff_ir::{Case, Linkage, Printer, Symbol, Target};
+use phidiff_machine::{Aspect, c_can_call};
+use phidiff_oracle::{GLOBALS_BASE, PADDING_BYTE, Reference, wrap_calls};
 
 use super::target::{LlvmTarget, Runner};
 use super::{LlcInvocation, driver};
@@ -112,12 +112,6 @@ fn linkable(case: &Case, target: Target) -> Case {
         }
     }
     case
-}
-
-/// On riscv64, C passes a vector in two registers, and LLVM IR passes each lane on its own.
-pub fn c_can_call(target: Target, signature: &Signature) -> bool {
-    let has_vector = signature.params.iter().chain(&signature.result).any(|it| it.ty.is_vector());
-    harness_can_call(target, signature) && !(target == Target::Riscv64 && has_vector)
 }
 
 fn linker_script(reference: &Reference) -> String {

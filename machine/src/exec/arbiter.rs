@@ -8,8 +8,8 @@
 //! hidden a fault. No emulator is asked about a processor's verdict, except to save time: code that
 //! is only timed must outlast a long grace to be a runaway, unless a count of its blocks agrees.
 
+use super::comparison::Comparison;
 use super::engine::{Check, EngineKind, Engines, Grace};
-use super::session::Session;
 use super::{Checked, ExecError, ExecKind};
 use crate::loader::Image;
 use crate::{Aspect, Difference, Verdict};
@@ -17,7 +17,7 @@ use crate::{Aspect, Difference, Verdict};
 pub(super) struct Arbiter<'a> {
     pub choice: ExecKind,
     pub engines: &'a mut Engines,
-    pub session: Session<'a>,
+    pub comparison: Comparison<'a>,
     pub image: &'a Image,
 }
 
@@ -41,7 +41,7 @@ impl Arbiter<'_> {
 
     /// One engine's own verdict.
     fn check(&mut self, kind: EngineKind) -> Result<Verdict, ExecError> {
-        let verdict = self.engines.get(kind)?.check(&mut self.session, self.image)?;
+        let verdict = self.engines.get(kind)?.check(&mut self.comparison, self.image)?;
         match runaway_call(&verdict) {
             Some(call) if !kind.offers(Check::BlockCount) && !self.is_counted_runaway(call) => {
                 self.run(kind, None, Grace::Long)
@@ -89,7 +89,7 @@ impl Arbiter<'_> {
     fn agrees_once(&mut self, kind: EngineKind) -> bool {
         let verdict = self.engines.get(kind).and_then(|engine| {
             engine.load(self.image, Grace::Usual)?;
-            self.session.run_once(engine)
+            self.comparison.run_once(engine)
         });
         matches!(verdict, Ok(Verdict::Agrees))
     }
@@ -108,7 +108,7 @@ impl Arbiter<'_> {
     ) -> Result<Verdict, ExecError> {
         let engine = self.engines.get(kind)?;
         engine.load(self.image, grace)?;
-        self.session.run(engine, only)
+        self.comparison.run(engine, only)
     }
 }
 

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::ExecError;
+use super::comparison::Comparison;
 use super::emulator::Emulator;
+use super::harness::step::{FailedStep, HarnessStep};
 use super::native::Native;
-use super::script::{Miss, Step};
-use super::session::Session;
 use crate::loader::Image;
 use crate::targets::Isa;
 use crate::{Aspect, Verdict};
@@ -166,22 +166,22 @@ pub(super) enum Grace {
 }
 
 /// The first step that failed, and the snapshots that were taken before it.
-pub(super) type Played<'a> = (Option<Miss>, &'a [u8]);
+pub(super) type HarnessReport<'a> = (Option<FailedStep>, &'a [u8]);
 
-/// Something that plays scripts.
+/// Something that the harness can run code on.
 pub(super) trait Engine {
     fn load(&mut self, image: &Image, grace: Grace) -> Result<(), ExecError>;
 
-    /// Plays steps that take at most `snapshots` snapshots, on the image that was loaded last.
-    fn play(
+    /// Runs steps that take at most `snapshots` snapshots, on the image that was loaded last.
+    fn run_harness(
         &mut self,
         image: &Image,
-        steps: &[Step],
+        steps: &[HarnessStep],
         snapshots: usize,
-    ) -> Result<Played<'_>, ExecError>;
+    ) -> Result<HarnessReport<'_>, ExecError>;
 
     /// Loads the image, and makes every check that the engine offers on every call.
-    fn check(&mut self, session: &mut Session, image: &Image) -> Result<Verdict, ExecError>;
+    fn check(&mut self, comparison: &mut Comparison, image: &Image) -> Result<Verdict, ExecError>;
 
     /// Whether, since the image was loaded, code has run in which a processor could find something
     /// wrong that this engine does not.

@@ -11,7 +11,7 @@ use std::ptr::{self, NonNull};
 use phidiff_ir::ByteOrder;
 use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
 
-use super::noise::Noise;
+use super::harness::noise::Noise;
 use super::{Cause, Fault};
 use crate::address_space::{CODE, DATA, GUEST, PAGE, STACK, page_of, size};
 

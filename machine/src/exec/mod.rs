@@ -1,30 +1,23 @@
 //! Runs compiled code and compares it with the reference.
 //!
-//! The `plan` turns a call and its expected outcome into a `script`. The `player` plays that on
-//! an `engine`, the `emulator` or the `native` worker, and `describe` words the first miss. The
-//! `arbiter` decides which engine is asked, and which is believed.
+//! - The `harness` stands in for the code's caller and callees. It knows conventions, and no IR.
+//! - An `engine` gives the harness a processor: the `emulator`, or the `native` worker.
+//! - A `comparison` runs a program's calls on one engine, and words the first difference.
+//! - The `arbiter` decides which engine is asked, and which is believed.
 
 // Guest memory, unicorn's C interface and the native worker need raw pointers.
 #![allow(unsafe_code)]
 
 mod arbiter;
-mod budget;
-mod describe;
+mod comparison;
 pub(crate) mod emulator;
 mod engine;
 mod fault;
+mod global_alignment;
+pub(crate) mod harness;
 mod memory;
 #[cfg_attr(not(all(target_arch = "x86_64", target_os = "linux")), path = "native/absent.rs")]
 mod native;
-mod noise;
-mod placement;
-mod plan;
-mod player;
-pub(crate) mod registers;
-mod script;
-mod session;
-mod signals;
-mod trust;
 
 use std::io;
 
@@ -32,13 +25,13 @@ use phidiff_ir::Target;
 use phidiff_oracle::Reference;
 
 use self::arbiter::Arbiter;
+use self::comparison::Comparison;
 pub use self::engine::{Check, EngineKind, ExecKind};
-use self::engine::{Engine, Engines, Grace, Played};
+use self::engine::{Engine, Engines, Grace, HarnessReport};
 pub(crate) use self::fault::{Cause, Fault};
+pub use self::harness::signals::SignalSample;
+use self::harness::step::HarnessStep;
 pub(crate) use self::memory::GuestMemory;
-use self::script::Step;
-use self::session::Session;
-pub use self::signals::SignalSample;
 use crate::loader::{Image, LoadError};
 use crate::targets::Isa;
 use crate::{Code, Verdict};
@@ -62,7 +55,7 @@ pub enum ExecError {
     #[error("the process for native execution failed: {0}")]
     Worker(io::Error),
     #[error("the call makes too many outside calls to run natively")]
-    ScriptTooLong,
+    TooManySteps,
     #[error(transparent)]
     Load(#[from] LoadError),
 }
@@ -88,7 +81,7 @@ pub struct Executor {
     first: EngineKind,
     engines: Engines,
     sample: SignalSample,
-    steps: Vec<Step>,
+    steps: Vec<HarnessStep>,
 }
 
 impl Executor {
@@ -109,7 +102,7 @@ impl Executor {
         if checked.verdict != Verdict::Agrees {
             return Ok(checked);
         }
-        Ok(self.check_placement(reference, code, checked.engine)?.unwrap_or(checked))
+        Ok(self.check_global_alignment(reference, code, checked.engine)?.unwrap_or(checked))
     }
 
     /// The same with the globals only where `reference` has them.
@@ -119,12 +112,12 @@ impl Executor {
         code: &Code,
     ) -> Result<Checked, ExecError> {
         let image = &Image::load(self.isa, reference, code)?;
-        let session =
-            Session::new(self.isa, code.abi, reference, image, self.sample, &mut self.steps);
+        let comparison =
+            Comparison::new(self.isa, code.abi, reference, image, self.sample, &mut self.steps);
         let mut arbiter =
-            Arbiter { choice: self.choice, engines: &mut self.engines, session, image };
+            Arbiter { choice: self.choice, engines: &mut self.engines, comparison, image };
         let mut checked = arbiter.decide(self.first)?;
-        if let (Verdict::Differs(_), Some(global)) = (&checked.verdict, &image.doubtful_global) {
+        if let (Verdict::Differs(_), Some(global)) = (&checked.verdict, &image.ambiguous_global) {
             checked.verdict = Verdict::Withheld(format!(
                 "the address of @{global} cannot be told apart in the object; \
                  compile each global into its own section, as -data-sections does"
@@ -144,7 +137,7 @@ impl Executor {
         let engine = self.engines.get(self.first)?;
         engine.load(&image, Grace::Usual)?;
         let verdict =
-            Session::new(self.isa, code.abi, reference, &image, self.sample, &mut self.steps)
+            Comparison::new(self.isa, code.abi, reference, &image, self.sample, &mut self.steps)
                 .run_once(engine)?;
         Ok(engine.instruction_count().filter(|_| verdict == Verdict::Agrees))
     }

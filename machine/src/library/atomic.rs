@@ -2,7 +2,7 @@
 
 use phidiff_ir::Type;
 
-use super::{Args, Library, Manner, signed};
+use super::{Args, FunctionKind, Library, signed};
 use crate::exec::{Fault, GuestMemory};
 
 const PTR: Type = Type::PTR;
@@ -44,7 +44,7 @@ pub fn add_to(library: &mut Library) {
         routines.add_outlined();
     }
     add_unsized(library);
-    library.add("__sync_synchronize", (&[], None), Manner::Atomic, |_, _| Ok(0));
+    library.add("__sync_synchronize", (&[], None), FunctionKind::Atomic, |_, _| Ok(0));
 }
 
 /// Adds the routines for cells of one size.
@@ -58,12 +58,18 @@ impl OfSize<'_> {
     fn add_libatomic(&mut self) {
         let Self { size, ty, .. } = *self;
         let name = |operation: &str| format!("__atomic_{operation}_{size}");
-        self.library.add(name("load"), (&[PTR], Some(ty)), Manner::Atomic, move |args, memory| {
-            memory.load(args[0] as u64, size)
-        });
-        self.library.add(name("store"), (&[PTR, ty], None), Manner::Atomic, move |args, memory| {
-            memory.store(args[0] as u64, size, args[1]).map(|()| 0)
-        });
+        self.library.add(
+            name("load"),
+            (&[PTR], Some(ty)),
+            FunctionKind::Atomic,
+            move |args, memory| memory.load(args[0] as u64, size),
+        );
+        self.library.add(
+            name("store"),
+            (&[PTR, ty], None),
+            FunctionKind::Atomic,
+            move |args, memory| memory.store(args[0] as u64, size, args[1]).map(|()| 0),
+        );
         self.add_update(name("exchange"), 0, EXCHANGE);
         for (operation, update) in FETCH_UPDATES {
             self.add_update(name(&format!("fetch_{operation}")), 0, update);
@@ -72,7 +78,7 @@ impl OfSize<'_> {
         self.library.add(
             name("compare_exchange"),
             signature,
-            Manner::Atomic,
+            FunctionKind::Atomic,
             move |args, memory| compare_exchange(memory, size, args[0], args[1], args[2]),
         );
     }
@@ -121,7 +127,7 @@ impl OfSize<'_> {
         self.library.add(
             name,
             (&params, Some(self.ty)),
-            Manner::Atomic,
+            FunctionKind::Atomic,
             move |mut args, memory| {
                 let cell = args[pointer_at] as u64;
                 args[pointer_at..].rotate_left(1);
@@ -135,23 +141,33 @@ impl OfSize<'_> {
 /// The routines that take a size, and values by address, for cells that may be misaligned.
 fn add_unsized(library: &mut Library) {
     let size = |args: Args| args[0].min(16) as usize;
-    library.add("__atomic_load", (&[PTR; 3], None), Manner::Atomic, |args, memory| {
+    library.add("__atomic_load", (&[PTR; 3], None), FunctionKind::Atomic, |args, memory| {
         memory.copy(args[2] as u64, args[1] as u64, args[0] as u64).map(|()| 0)
     });
-    library.add("__atomic_store", (&[PTR; 3], None), Manner::Atomic, |args, memory| {
+    library.add("__atomic_store", (&[PTR; 3], None), FunctionKind::Atomic, |args, memory| {
         memory.copy(args[1] as u64, args[2] as u64, args[0] as u64).map(|()| 0)
     });
-    library.add("__atomic_exchange", (&[PTR; 4], None), Manner::Atomic, move |args, memory| {
-        let [_, cell, new, result] = args.map(|arg| arg as u64);
-        let old = memory.load(cell, size(args))?;
-        memory.copy(cell, new, size(args) as u64)?;
-        memory.store(result, size(args), old).map(|()| 0)
-    });
+    library.add(
+        "__atomic_exchange",
+        (&[PTR; 4], None),
+        FunctionKind::Atomic,
+        move |args, memory| {
+            let [_, cell, new, result] = args.map(|arg| arg as u64);
+            let old = memory.load(cell, size(args))?;
+            memory.copy(cell, new, size(args) as u64)?;
+            memory.store(result, size(args), old).map(|()| 0)
+        },
+    );
     let signature = (&[PTR; 4][..], Some(Type::I8));
-    library.add("__atomic_compare_exchange", signature, Manner::Atomic, move |args, memory| {
-        let new = memory.load(args[3] as u64, size(args))?;
-        compare_exchange(memory, size(args), args[1], args[2], new)
-    });
+    library.add(
+        "__atomic_compare_exchange",
+        signature,
+        FunctionKind::Atomic,
+        move |args, memory| {
+            let new = memory.load(args[3] as u64, size(args))?;
+            compare_exchange(memory, size(args), args[1], args[2], new)
+        },
+    );
 }
 
 /// Stores `new` if the cell matches the value at `expected`; otherwise updates that value.

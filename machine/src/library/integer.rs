@@ -2,7 +2,7 @@
 
 use phidiff_ir::Type;
 
-use super::{INTEGER_MODES, Library, Manner, signed};
+use super::{FunctionKind, INTEGER_MODES, Library, signed};
 use crate::exec::Cause;
 
 pub fn add_to(library: &mut Library) {
@@ -28,7 +28,7 @@ fn add_divisions(library: &mut Library, bits: u16, mode: &str) {
         library.add(
             format!("__{name}{mode}3"),
             signature,
-            Manner::Ordinary,
+            FunctionKind::Ordinary,
             move |[a, b, ..], _| {
                 if b == 0 { Err(Cause::Division.into()) } else { Ok(divide(a, b, bits)) }
             },
@@ -40,11 +40,16 @@ fn add_multiplications(library: &mut Library, bits: u16, mode: &str) {
     let ty = Type::int(bits);
     library.add_pure(format!("__mul{mode}3"), &[ty; 2], ty, |[a, b, ..]| a.wrapping_mul(b));
     let signature = (&[ty, ty, Type::PTR][..], Some(ty));
-    library.add(format!("__mulo{mode}4"), signature, Manner::Ordinary, move |args, memory| {
-        let (product, wrapped) = signed(args[0], bits).overflowing_mul(signed(args[1], bits));
-        let overflow = wrapped || !matches!(product >> (bits - 1), 0 | -1);
-        memory.store(args[2] as u64, 4, overflow.into()).map(|()| product as u128)
-    });
+    library.add(
+        format!("__mulo{mode}4"),
+        signature,
+        FunctionKind::Ordinary,
+        move |args, memory| {
+            let (product, wrapped) = signed(args[0], bits).overflowing_mul(signed(args[1], bits));
+            let overflow = wrapped || !matches!(product >> (bits - 1), 0 | -1);
+            memory.store(args[2] as u64, 4, overflow.into()).map(|()| product as u128)
+        },
+    );
 }
 
 fn add_shifts(library: &mut Library, bits: u16, mode: &str) {

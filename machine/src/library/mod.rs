@@ -19,19 +19,19 @@ pub const MAX_PARAMS: usize = 4;
 /// The bits of each argument, zero above its width.
 pub type Args = [u128; MAX_PARAMS];
 
-type Body = Box<dyn Fn(Args, &GuestMemory) -> Result<u128, Fault> + Send + Sync>;
+type Implementation = Box<dyn Fn(Args, &GuestMemory) -> Result<u128, Fault> + Send + Sync>;
 
-pub struct Routine {
+pub struct LibraryFunction {
     pub name: String,
     /// Those that the routine reads. A memory order, which comes last, is left out.
     pub params: Vec<Type>,
     pub result: Option<Type>,
-    pub manner: Manner,
-    pub body: Body,
+    pub kind: FunctionKind,
+    pub body: Implementation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Manner {
+pub enum FunctionKind {
     Ordinary,
     /// Stands for a locked instruction, and so is a barrier.
     Atomic,
@@ -41,7 +41,7 @@ pub enum Manner {
 
 #[derive(Default)]
 pub struct Library {
-    routines: Vec<Routine>,
+    routines: Vec<LibraryFunction>,
     by_name: FxHashMap<String, usize>,
 }
 
@@ -59,7 +59,7 @@ impl Library {
         self.by_name.get(name).copied()
     }
 
-    pub fn get(&self, index: usize) -> Option<&Routine> {
+    pub fn get(&self, index: usize) -> Option<&LibraryFunction> {
         self.routines.get(index)
     }
 
@@ -67,12 +67,12 @@ impl Library {
         &mut self,
         name: impl Into<String>,
         (params, result): (&[Type], Option<Type>),
-        manner: Manner,
+        kind: FunctionKind,
         body: impl Fn(Args, &GuestMemory) -> Result<u128, Fault> + Send + Sync + 'static,
     ) {
         let (name, params) = (name.into(), params.to_vec());
         self.by_name.insert(name.clone(), self.routines.len());
-        self.routines.push(Routine { name, params, result, manner, body: Box::new(body) });
+        self.routines.push(LibraryFunction { name, params, result, kind, body: Box::new(body) });
     }
 
     /// Adds a routine that only computes.
@@ -83,13 +83,15 @@ impl Library {
         result: Type,
         body: impl Fn(Args) -> u128 + Send + Sync + 'static,
     ) {
-        self.add(name, (params, Some(result)), Manner::Ordinary, move |args, _| Ok(body(args)));
+        self.add(name, (params, Some(result)), FunctionKind::Ordinary, move |args, _| {
+            Ok(body(args))
+        });
     }
 
     fn add_memory_routines(&mut self) {
         const PTR: Type = Type::PTR;
         for (name, may_overlap) in [("memcpy", false), ("memmove", true)] {
-            self.add(name, (&[PTR; 3], Some(PTR)), Manner::Ordinary, move |args, memory| {
+            self.add(name, (&[PTR; 3], Some(PTR)), FunctionKind::Ordinary, move |args, memory| {
                 let [to, from, size, _] = args.map(|arg| arg as u64);
                 memory.copy(to, from, size)?;
                 // LLVM requires of `memcpy` that it can copy a range onto itself.
@@ -97,15 +99,22 @@ impl Library {
                 if overlaps && !may_overlap { Err(Cause::Overlap.into()) } else { Ok(args[0]) }
             });
         }
-        self.add("memset", (&[PTR, Type::I8, PTR], Some(PTR)), Manner::Ordinary, |args, memory| {
-            memory.fill(args[0] as u64, args[1] as u8, args[2] as u64).map(|()| args[0])
-        });
+        self.add(
+            "memset",
+            (&[PTR, Type::I8, PTR], Some(PTR)),
+            FunctionKind::Ordinary,
+            |args, memory| {
+                memory.fill(args[0] as u64, args[1] as u8, args[2] as u64).map(|()| args[0])
+            },
+        );
         // The stack grows on any touch, so there is nothing to probe.
         for name in ["__probestack", "__cranelift_probestack", "__rust_probestack"] {
-            self.add(name, (&[], None), Manner::StackProbe, |_, _| Ok(0));
+            self.add(name, (&[], None), FunctionKind::StackProbe, |_, _| Ok(0));
         }
         for name in ["__stack_chk_fail", "__stack_chk_fail_local"] {
-            self.add(name, (&[], None), Manner::Ordinary, |_, _| Err(Cause::SmashedStack.into()));
+            self.add(name, (&[], None), FunctionKind::Ordinary, |_, _| {
+                Err(Cause::SmashedStack.into())
+            });
         }
     }
 }

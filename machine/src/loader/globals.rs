@@ -15,7 +15,7 @@ use crate::{Code, Place, Section, SectionKind};
 
 /// A global that the code defines.
 #[derive(Clone, Debug)]
-pub struct Resident {
+pub struct DefinedGlobal {
     pub global: GlobalId,
     pub section: usize,
     /// Its bytes in the section.
@@ -23,11 +23,11 @@ pub struct Resident {
     pub address: u64,
 }
 
-pub struct Globals {
+pub struct GlobalPlaces {
     /// For each section that is one global, that global's address.
-    homes: Vec<Option<u64>>,
-    /// The other globals, in the order of their places.
-    pub sharers: Vec<Resident>,
+    section_addresses: Vec<Option<u64>>,
+    /// The globals that share a section, in the order of their places.
+    pub packed: Vec<DefinedGlobal>,
     /// An internal global that the code may hold somewhere without naming it.
     pub lost: Option<GlobalId>,
     /// The internal globals that the code has no symbol for.
@@ -35,7 +35,7 @@ pub struct Globals {
     places: SecondaryMap<GlobalId, Option<Place>>,
 }
 
-impl Globals {
+impl GlobalPlaces {
     pub fn find(reference: &Reference, code: &Code, names: &Names) -> Self {
         let mut places = SecondaryMap::<GlobalId, Option<Place>>::new();
         let mut is_named = SecondaryMap::<GlobalId, bool>::new();
@@ -46,26 +46,31 @@ impl Globals {
                 places[global] = place.or(places[global]);
             }
         }
-        let mut residents = Vec::new();
+        let mut defined = Vec::new();
         let mut nameless = Vec::new();
         for (global, definition) in &reference.case.module.globals {
             if let Some(place) = places[global] {
-                residents.push(resident(reference, code, global, place));
+                defined.push(defined_global(reference, code, global, place));
             } else if definition.linkage == Linkage::Internal && !is_named[global] {
                 nameless.push(global);
             }
         }
-        let homes = vec![None; code.sections.len()];
-        let mut globals =
-            Self { homes, sharers: Vec::new(), lost: None, nameless: Vec::new(), places };
-        globals.house(code, residents);
+        let section_addresses = vec![None; code.sections.len()];
+        let mut globals = Self {
+            section_addresses,
+            packed: Vec::new(),
+            lost: None,
+            nameless: Vec::new(),
+            places,
+        };
+        globals.assign_sections(code, defined);
         let mut sought = nameless.clone();
         if let Some(movable) = &reference.movable_globals {
             sought.retain(|global| !movable.contains(global));
             // An optimiser may have merged it with another global.
             globals.lost = sought.first().copied();
         }
-        globals.seek(reference, code, &sought);
+        globals.find_in_pools(reference, code, &sought);
         Self { nameless, ..globals }
     }
 
@@ -83,38 +88,41 @@ impl Globals {
         is_whole.then(|| 1 << (section.align.max(1) | place.offset).trailing_zeros())
     }
 
-    pub fn home_of(&self, section: usize) -> Option<u64> {
-        self.homes[section]
+    pub fn fixed_address(&self, section: usize) -> Option<u64> {
+        self.section_addresses[section]
     }
 
     /// The global that holds this byte of a shared section.
-    pub fn sharer_at(&self, section: usize, offset: u64) -> Option<&Resident> {
+    pub fn packed_at(&self, section: usize, offset: u64) -> Option<&DefinedGlobal> {
         let after = self
-            .sharers
-            .partition_point(|sharer| (sharer.section, sharer.offsets.start) <= (section, offset));
-        let sharer = &self.sharers[after.checked_sub(1)?];
-        (sharer.section == section && sharer.offsets.contains(&offset)).then_some(sharer)
+            .packed
+            .partition_point(|packed| (packed.section, packed.offsets.start) <= (section, offset));
+        let packed = &self.packed[after.checked_sub(1)?];
+        (packed.section == section && packed.offsets.contains(&offset)).then_some(packed)
     }
 
-    fn house(&mut self, code: &Code, mut residents: Vec<Resident>) {
-        residents.sort_by_key(|resident| (resident.section, resident.offsets.start));
-        for neighbours in residents.chunk_by(|a, b| a.section == b.section) {
+    fn assign_sections(&mut self, code: &Code, mut defined: Vec<DefinedGlobal>) {
+        defined
+            .sort_by_key(|defined_global| (defined_global.section, defined_global.offsets.start));
+        for neighbours in defined.chunk_by(|a, b| a.section == b.section) {
             let section = &code.sections[neighbours[0].section];
             match neighbours {
                 [only] if only.offsets == (0..section.bytes.len() as u64) && is_data(section) => {
-                    self.homes[only.section] = Some(only.address);
+                    self.section_addresses[only.section] = Some(only.address);
                 }
-                _ => self.sharers.extend_from_slice(neighbours),
+                _ => self.packed.extend_from_slice(neighbours),
             }
         }
     }
 
     /// Looks among pooled constants and strings for globals that have no symbol. Where a constant
     /// cannot be told from its double, either will do.
-    fn seek(&mut self, reference: &Reference, code: &Code, nameless: &[GlobalId]) {
+    fn find_in_pools(&mut self, reference: &Reference, code: &Code, nameless: &[GlobalId]) {
         let is_loose = |index: &usize| {
             let section = &code.sections[*index];
-            self.homes[*index].is_none() && is_data(section) && !section.bytes.is_empty()
+            self.section_addresses[*index].is_none()
+                && is_data(section)
+                && !section.bytes.is_empty()
         };
         let loose: Vec<_> = (0..code.sections.len()).filter(is_loose).collect();
         if loose.is_empty() || nameless.is_empty() {
@@ -132,9 +140,9 @@ impl Globals {
                 let mut windows = code.sections[section].bytes.windows(contents.len().max(1));
                 Some(Place { section, offset: windows.position(|bytes| bytes == contents)? as u64 })
             });
-            self.sharers.extend(place.map(|place| resident(reference, code, global, place)));
+            self.packed.extend(place.map(|place| defined_global(reference, code, global, place)));
         }
-        self.sharers.sort_by_key(|sharer| (sharer.section, sharer.offsets.start));
+        self.packed.sort_by_key(|packed| (packed.section, packed.offsets.start));
     }
 }
 
@@ -152,9 +160,14 @@ fn private_sections(code: &Code) -> impl Iterator<Item = (&str, Option<Place>)> 
     })
 }
 
-fn resident(reference: &Reference, code: &Code, global: GlobalId, place: Place) -> Resident {
+fn defined_global(
+    reference: &Reference,
+    code: &Code,
+    global: GlobalId,
+    place: Place,
+) -> DefinedGlobal {
     let Range { start: address, end } = reference.map.range(global);
     let section_size = code.sections[place.section].bytes.len() as u64;
     let offsets = place.offset..(place.offset + (end - address)).min(section_size);
-    Resident { global, section: place.section, offsets, address }
+    DefinedGlobal { global, section: place.section, offsets, address }
 }

@@ -4,7 +4,7 @@ use phidiff_ir::{EntityRef, GlobalId, Linkage, Module, Symbol};
 use phidiff_oracle::Reference;
 use rustc_hash::FxHashMap;
 
-use super::globals::Globals;
+use super::globals::GlobalPlaces;
 use super::{Image, LoadError};
 use crate::address_space::{CODE, Exit, MAX_FUNCTIONS};
 use crate::library::LIBRARY;
@@ -38,7 +38,7 @@ impl Names<'_> {
 
 /// What a symbol of the code stands for.
 #[derive(Clone, Copy)]
-enum Meaning {
+enum SymbolValue {
     Address(u64),
     /// A position in a section, which may hold globals that have been moved.
     Position(Place),
@@ -49,11 +49,11 @@ pub struct Linker<'a> {
     isa: &'a Isa,
     reference: &'a Reference<'a>,
     code: &'a Code,
-    globals: &'a Globals,
+    globals: &'a GlobalPlaces,
     section_addresses: &'a [u64],
-    meanings: Vec<Meaning>,
+    values: Vec<SymbolValue>,
     tables: Tables,
-    doubtful: Option<GlobalId>,
+    ambiguous: Option<GlobalId>,
 }
 
 impl<'a> Linker<'a> {
@@ -61,16 +61,16 @@ impl<'a> Linker<'a> {
         isa: &'a Isa,
         reference: &'a Reference,
         code: &'a Code,
-        globals: &'a Globals,
+        globals: &'a GlobalPlaces,
         section_addresses: &'a [u64],
     ) -> Self {
         let definitions = &reference.case.module.globals;
-        let mut sharers = globals.sharers.iter().filter(|sharer| !sharer.offsets.is_empty());
+        let mut packed = globals.packed.iter().filter(|packed| !packed.offsets.is_empty());
         let internal =
-            sharers.find(|sharer| definitions[sharer.global].linkage == Linkage::Internal);
-        let doubtful = internal.map(|sharer| sharer.global).or(globals.lost);
-        let (meanings, tables) = Default::default();
-        Self { isa, reference, code, globals, section_addresses, meanings, tables, doubtful }
+            packed.find(|packed| definitions[packed.global].linkage == Linkage::Internal);
+        let ambiguous = internal.map(|packed| packed.global).or(globals.lost);
+        let (values, tables) = Default::default();
+        Self { isa, reference, code, globals, section_addresses, values, tables, ambiguous }
     }
 
     /// Returns the veneers, which belong at `veneers_start`.
@@ -83,16 +83,16 @@ impl<'a> Linker<'a> {
         self.tables.veneers_start = veneers_start as i64;
         self.tables.got = (CODE.start + image.code.len() as u64) as i64;
         self.place_functions(names, image)?;
-        self.meanings =
-            self.code.symbols.iter().map(|symbol| self.meaning(symbol, names, image)).collect();
+        self.values =
+            self.code.symbols.iter().map(|symbol| self.value_of(symbol, names, image)).collect();
         self.fill_function_addresses(image);
         for section in 0..self.code.sections.len() {
             self.relocate_section(section, image)?;
         }
-        self.copy_sharers(image);
+        self.copy_packed(image);
         self.append_got(image)?;
         let globals = &self.reference.case.module.globals;
-        image.doubtful_global = self.doubtful.map(|global| globals[global].name.clone());
+        image.ambiguous_global = self.ambiguous.map(|global| globals[global].name.clone());
         Ok(self.tables.veneers)
     }
 
@@ -117,10 +117,10 @@ impl<'a> Linker<'a> {
         Ok(())
     }
 
-    fn meaning(&self, symbol: &CodeSymbol, names: &Names, image: &Image) -> Meaning {
+    fn value_of(&self, symbol: &CodeSymbol, names: &Names, image: &Image) -> SymbolValue {
         let address = match (names.get(&symbol.name), symbol.place) {
             (Some(Symbol::Global(global)), _) => Some(self.reference.map.address(global)),
-            (_, Some(place)) => return Meaning::Position(place),
+            (_, Some(place)) => return SymbolValue::Position(place),
             (Some(Symbol::Function(function)), None) => image.functions[function],
             (None, None) => match &*symbol.name {
                 "" => Some(0),
@@ -128,7 +128,7 @@ impl<'a> Linker<'a> {
                 name => LIBRARY.index_of(name).map(|index| Exit::Library(index).address()),
             },
         };
-        address.map_or(Meaning::Unknown, Meaning::Address)
+        address.map_or(SymbolValue::Unknown, SymbolValue::Address)
     }
 
     /// Completes the initial contents of the globals that the code leaves to the loader.
@@ -174,10 +174,10 @@ impl<'a> Linker<'a> {
     ) -> Result<(), LoadError> {
         let Relocation { offset, kind, symbol, addend } = *relocation;
         let name = &self.code.symbols[symbol].name;
-        let symbol = match self.meanings[symbol] {
-            Meaning::Address(address) => address,
-            Meaning::Position(place) => self.redirect(place, relocation),
-            Meaning::Unknown => return Err(LoadError::UnknownSymbol(name.clone())),
+        let symbol = match self.values[symbol] {
+            SymbolValue::Address(address) => address,
+            SymbolValue::Position(place) => self.redirect(place, relocation),
+            SymbolValue::Unknown => return Err(LoadError::UnknownSymbol(name.clone())),
         } as i64;
         let place = (self.section_addresses[section] + offset.min(bytes.len() as u64)) as i64;
         let tables = &mut self.tables;
@@ -205,21 +205,21 @@ impl<'a> Linker<'a> {
     fn redirect(&mut self, place: Place, relocation: &Relocation) -> u64 {
         let bias = (self.isa.elf.bias)(relocation.kind);
         let meant = place.offset.wrapping_add_signed(relocation.addend);
-        match self.globals.sharer_at(place.section, meant.wrapping_add(bias)) {
-            Some(sharer) => {
-                self.doubtful = self.doubtful.or(Some(sharer.global));
-                sharer.address - sharer.offsets.start + place.offset
+        match self.globals.packed_at(place.section, meant.wrapping_add(bias)) {
+            Some(packed) => {
+                self.ambiguous = self.ambiguous.or(Some(packed.global));
+                packed.address - packed.offsets.start + place.offset
             }
             None => self.address_of(place),
         }
     }
 
-    fn copy_sharers(&self, image: &mut Image) {
-        for sharer in &self.globals.sharers {
-            let size = (sharer.offsets.end - sharer.offsets.start) as usize;
-            let from = self.section_addresses[sharer.section] + sharer.offsets.start;
+    fn copy_packed(&self, image: &mut Image) {
+        for packed in &self.globals.packed {
+            let size = (packed.offsets.end - packed.offsets.start) as usize;
+            let from = self.section_addresses[packed.section] + packed.offsets.start;
             let contents = image.bytes_mut(from, size).to_vec();
-            image.bytes_mut(sharer.address, size).copy_from_slice(&contents);
+            image.bytes_mut(packed.address, size).copy_from_slice(&contents);
         }
     }
 

@@ -1,4 +1,8 @@
 //! Lays relocatable code out in the guest's address space and links it.
+//!
+//! Text and constants go to [`CODE`], and each global to the address that the interpreter gave it,
+//! so that pointers and memory can be compared bit for bit. A function that the code does not define
+//! gets an exit, at which the harness takes over. Relocations are the target's own business.
 
 mod globals;
 mod link;
@@ -46,7 +50,7 @@ pub(crate) struct Image {
     pub functions: SecondaryMap<FuncId, Option<u64>>,
     /// An internal global that the code may address otherwise than the interpreter does. If there
     /// is one, agreement still counts but a difference does not.
-    pub doubtful_global: Option<String>,
+    pub ambiguous_global: Option<String>,
     /// Internal globals that the code does not name. An optimiser may delete one that is never read.
     pub deleted_globals: Vec<GlobalId>,
 }
@@ -55,7 +59,7 @@ impl Image {
     pub fn load(isa: &Isa, reference: &Reference, code: &Code) -> Result<Self, LoadError> {
         check_indices(code)?;
         let names = link::names(&reference.case.module);
-        let globals = globals::Globals::find(reference, code, &names);
+        let globals = globals::GlobalPlaces::find(reference, code, &names);
         // Only linking tells how much room the veneers need, and hardly any code needs them.
         let mut veneer_room = 0;
         loop {
@@ -86,7 +90,7 @@ impl Image {
     fn lay_out(
         &mut self,
         code: &Code,
-        globals: &globals::Globals,
+        globals: &globals::GlobalPlaces,
         veneer_room: usize,
     ) -> Result<Vec<u64>, LoadError> {
         let globals_size = self.data.len();
@@ -97,7 +101,7 @@ impl Image {
             let sections = code.sections.iter().enumerate();
             for (index, section) in sections.filter(|(_, section)| section.kind == kind) {
                 let align = section.align.max(16);
-                addresses[index] = match (globals.home_of(index), kind) {
+                addresses[index] = match (globals.fixed_address(index), kind) {
                     (Some(address), _) => address,
                     (None, SectionKind::Writable) => {
                         reserve(&mut self.data, &DATA, "data", align, section.bytes.len())?
@@ -141,7 +145,7 @@ pub(crate) fn alignments(
     code: &Code,
 ) -> SecondaryMap<GlobalId, Option<u64>> {
     let module = &reference.case.module;
-    let globals = globals::Globals::find(reference, code, &link::names(module));
+    let globals = globals::GlobalPlaces::find(reference, code, &link::names(module));
     module.globals.keys().map(|id| (id, globals.alignment(reference, code, id))).collect()
 }
 

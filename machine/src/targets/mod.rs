@@ -11,6 +11,7 @@
 //! Byte order, pointer width and data layout are in the record of [`Target`] itself.
 
 mod aarch64;
+mod defined_bits;
 mod fixup;
 mod instructions;
 mod placement;
@@ -21,6 +22,7 @@ use object::Architecture;
 use object::elf::RelocationType;
 use phidiff_ir::{ByteOrder, Extension, Target, Type};
 
+pub use defined_bits::{DefinedBits, c_can_call};
 pub use fixup::FixupError;
 pub(crate) use fixup::{Fixup, Tables};
 pub(crate) use instructions::{CodeAt, InstructionSet};
@@ -52,6 +54,8 @@ pub(crate) struct Isa {
     pub result: fn(&mut Cursor, Type) -> Placement,
     pub argument: fn(&mut Cursor, Type) -> Placement,
     pub extension: ExtensionRules,
+    /// Whether C passes a vector where LLVM IR does.
+    pub passes_vectors_as_c: bool,
     /// Whether a `float` in a floating register must have 32 ones above it.
     pub boxes_floats: bool,
     /// Whether there is an x87 stack, which must be empty at calls and hold only the result after.

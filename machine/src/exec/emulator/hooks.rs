@@ -7,16 +7,16 @@ use std::rc::Rc;
 use unicorn_engine::{MemType, Prot, TlbEntry, uc_error};
 
 use super::blocks::Blocks;
-use super::rival::Rival;
+use super::rival::RivalThread;
 use super::{Corrections, Stop, TextScan, Uc, stack_pointer};
 use crate::address_space::{CODE, page_of};
-use crate::exec::signals::Pending;
+use crate::exec::harness::signals::PendingSignals;
 use crate::exec::{Cause, Fault, GuestMemory};
 use crate::loader::Image;
 use crate::targets::Isa;
 
 /// The state that the hooks share with the emulator.
-pub struct Watch {
+pub struct HookState {
     isa: &'static Isa,
     memory: Rc<GuestMemory>,
     pub blocks: Blocks,
@@ -24,27 +24,30 @@ pub struct Watch {
     pub instructions: u64,
     pub barriers: u64,
     pub may_hide_faults: bool,
-    pub rival: Option<Rival>,
+    pub rival: Option<RivalThread>,
     corrections: Box<dyn Corrections>,
-    signals: Pending,
+    signals: PendingSignals,
     /// Why the run ended, and where if unicorn's program counter will not say.
     pub stop: Option<(Fault, Option<u64>)>,
 }
 
-pub fn install(unicorn: &mut Uc<'static>, watch: &Rc<RefCell<Watch>>) -> Result<(), uc_error> {
+pub fn install(
+    unicorn: &mut Uc<'static>,
+    hook_state: &Rc<RefCell<HookState>>,
+) -> Result<(), uc_error> {
     // A range that ends before it starts is the whole address space.
-    let shared = Rc::clone(watch);
+    let shared = Rc::clone(hook_state);
     unicorn.add_tlb_hook(1, 0, move |_, page, kind| shared.borrow_mut().grant(page, kind))?;
-    let shared = Rc::clone(watch);
+    let shared = Rc::clone(hook_state);
     unicorn.add_block_hook(1, 0, move |unicorn, address, size| {
         shared.borrow_mut().block(unicorn, address, size);
     })?;
-    let shared = Rc::clone(watch);
+    let shared = Rc::clone(hook_state);
     unicorn.add_intr_hook(move |unicorn, number| shared.borrow_mut().exception(unicorn, number))?;
     Ok(())
 }
 
-impl Watch {
+impl HookState {
     pub fn new(isa: &'static Isa, memory: Rc<GuestMemory>) -> Self {
         Self {
             isa,
@@ -56,7 +59,7 @@ impl Watch {
             may_hide_faults: false,
             rival: None,
             corrections: (isa.unicorn.corrections)(isa),
-            signals: Pending::default(),
+            signals: PendingSignals::default(),
             stop: None,
         }
     }
@@ -72,7 +75,7 @@ impl Watch {
         self.rival = None;
     }
 
-    pub fn start(&mut self, budget: u64, signals: Pending) {
+    pub fn start(&mut self, budget: u64, signals: PendingSignals) {
         (self.budget, self.signals) = (budget, signals);
         self.corrections.start();
         self.stop = None;

@@ -18,17 +18,17 @@ use std::rc::Rc;
 
 use unicorn_engine::{Context, ControlType, HookType, Prot, TlbType, UcHookId, Unicorn, uc_error};
 
-use self::hooks::Watch;
+use self::hooks::HookState;
 pub use self::model::*;
 pub use self::rival::RivalWrite;
 use self::transfer::Transfer;
+use super::comparison::Comparison;
+use super::harness::registers::Registers;
+use super::harness::signals::Signals;
+use super::harness::step::HarnessStep;
+use super::harness::{self, Guest, Processor};
 use super::memory::replace_code;
-use super::player::{self, Processor, Stage};
-use super::registers::Registers;
-use super::script::Step;
-use super::session::Session;
-use super::signals::Signals;
-use super::{Cause, Engine, ExecError, Fault, Grace, GuestMemory, Played};
+use super::{Cause, Engine, ExecError, Fault, Grace, GuestMemory, HarnessReport};
 use crate::Verdict;
 use crate::address_space::{CODE, DATA, EXITS, PAGE, STACK, size};
 use crate::loader::Image;
@@ -61,7 +61,7 @@ pub struct Emulator {
     unicorn: Uc<'static>,
     isa: &'static Isa,
     memory: Rc<GuestMemory>,
-    watch: Rc<RefCell<Watch>>,
+    hook_state: Rc<RefCell<HookState>>,
     clean_state: Context,
     transfer: Transfer,
     /// The hooks that serve only the loaded program.
@@ -106,14 +106,14 @@ impl Emulator {
             // hook grants. Those are open, and stay so until the TLB is next flushed.
             unsafe { unicorn.mem_map_ptr(region.start, size(&region) as u64, access, host) }?;
         }
-        let watch = Rc::new(RefCell::new(Watch::new(isa, Rc::clone(&memory))));
-        hooks::install(&mut unicorn, &watch)?;
+        let hook_state = Rc::new(RefCell::new(HookState::new(isa, Rc::clone(&memory))));
+        hooks::install(&mut unicorn, &hook_state)?;
         Ok(Self {
             clean_state: unicorn.context_init()?,
             unicorn,
             isa,
             memory,
-            watch,
+            hook_state,
             transfer: Transfer::new(isa),
             instruction_hooks: Vec::new(),
             cell_hook: None,
@@ -133,7 +133,7 @@ impl Emulator {
         if (&loaded.code, loaded.text_size, &loaded.cell) != (&image.code, image.text_size, &cell) {
             self.replace_program(image, cell)?;
         }
-        self.watch.borrow_mut().forget_runs();
+        self.hook_state.borrow_mut().forget_runs();
         self.memory.resize(image.data.len()).map_err(ExecError::Memory)?;
         Ok(self.unicorn.ctl_flush_tlb()?)
     }
@@ -160,7 +160,7 @@ impl Emulator {
         unsafe { replace_code(start, self.loaded.code.len(), &image.code) };
         self.loaded =
             Loaded { code: image.code.clone(), text_size: image.text_size, cell: cell.clone() };
-        let scan = self.watch.borrow_mut().load(image);
+        let scan = self.hook_state.borrow_mut().load(image);
         self.aborts_at = scan.aborts_at;
         let groups = scan.hooks.chunk_by(|a, b| b - a <= HOOK_GAP);
         if groups.clone().count() > MAX_HOOKS {
@@ -174,9 +174,9 @@ impl Emulator {
     }
 
     fn hook_instructions(&mut self, first: u64, last: u64) -> Result<(), uc_error> {
-        let watch = Rc::clone(&self.watch);
+        let hook_state = Rc::clone(&self.hook_state);
         let hook = self.unicorn.add_code_hook(first, last, move |unicorn, address, _| {
-            watch.borrow_mut().instruction(unicorn, address);
+            hook_state.borrow_mut().instruction(unicorn, address);
         })?;
         self.instruction_hooks.push(hook);
         Ok(())
@@ -185,12 +185,12 @@ impl Emulator {
     fn hook_every_instruction(&mut self) -> Result<(), uc_error> {
         self.unhook_instructions()?;
         self.is_fully_hooked = true;
-        let text = self.watch.borrow().blocks.text();
+        let text = self.hook_state.borrow().blocks.text();
         self.hook_instructions(text.start, text.end)
     }
 
     fn watch_cell(&mut self, cell: Range<u64>) -> Result<(), ExecError> {
-        let watch = Rc::clone(&self.watch);
+        let hook_state = Rc::clone(&self.hook_state);
         // A hook sees an access by its first byte, and none is wider than 8.
         let (first, last) = (cell.start - 7, cell.end - 1);
         let kinds = HookType::MEM_READ | HookType::MEM_WRITE;
@@ -199,7 +199,7 @@ impl Emulator {
             first,
             last,
             move |unicorn, kind, start, size, _| {
-                watch.borrow_mut().access(unicorn, kind, start..start + size as u64);
+                hook_state.borrow_mut().access(unicorn, kind, start..start + size as u64);
                 true
             },
         )?;
@@ -209,12 +209,12 @@ impl Emulator {
 
     /// Sets what the rival does in the runs that follow.
     pub fn set_rival(&mut self, write: Option<RivalWrite>) {
-        self.watch.borrow_mut().rival = write.map(rival::Rival::new);
+        self.hook_state.borrow_mut().rival = write.map(rival::RivalThread::new);
     }
 
     /// At how many moments of the last run the rival could have written.
     pub fn rival_moments(&self) -> usize {
-        self.watch.borrow().rival.as_ref().map_or(0, |rival| rival.moments)
+        self.hook_state.borrow().rival.as_ref().map_or(0, |rival| rival.moments)
     }
 
     fn unload(&mut self) -> Result<(), uc_error> {
@@ -230,7 +230,7 @@ impl Emulator {
         for hook in self.instruction_hooks.drain(..) {
             self.unicorn.remove_hook(hook)?;
         }
-        let text = self.watch.borrow().blocks.text();
+        let text = self.hook_state.borrow().blocks.text();
         if text.is_empty() { Ok(()) } else { self.unicorn.ctl_remove_cache(text.start, text.end) }
     }
 
@@ -239,7 +239,7 @@ impl Emulator {
         // Exits cannot be fetched from, so even a good run ends in an error.
         let ending = self.unicorn.emu_start(registers.pc, 0, 0, 0);
         self.transfer.take(&self.unicorn, registers);
-        let stop = self.watch.borrow_mut().stop.take();
+        let stop = self.hook_state.borrow_mut().stop.take();
         match (stop, ending) {
             (Some((fault, pc)), _) => {
                 registers.pc = pc.unwrap_or(registers.pc);
@@ -261,36 +261,36 @@ impl Engine for Emulator {
         self.load_with(image, None)
     }
 
-    fn check(&mut self, session: &mut Session, image: &Image) -> Result<Verdict, ExecError> {
-        let write = session.rival_write();
+    fn check(&mut self, comparison: &mut Comparison, image: &Image) -> Result<Verdict, ExecError> {
+        let write = comparison.rival_write();
         self.load_with(image, write.map(|it| it.address..it.address + it.size as u64))?;
-        match (session.run(self, None)?, write) {
-            (Verdict::Agrees, Some(write)) => session.run_against(self, write),
+        match (comparison.run(self, None)?, write) {
+            (Verdict::Agrees, Some(write)) => comparison.run_against(self, write),
             (verdict, _) => Ok(verdict),
         }
     }
 
     fn may_hide_faults(&self) -> bool {
-        self.watch.borrow().may_hide_faults
+        self.hook_state.borrow().may_hide_faults
     }
 
     fn instruction_count(&self) -> Option<u64> {
-        Some(self.watch.borrow().instructions)
+        Some(self.hook_state.borrow().instructions)
     }
 
-    fn play(
+    fn run_harness(
         &mut self,
         image: &Image,
-        steps: &[Step],
+        steps: &[HarnessStep],
         snapshots: usize,
-    ) -> Result<Played<'_>, ExecError> {
+    ) -> Result<HarnessReport<'_>, ExecError> {
         let mut buffer = std::mem::take(&mut self.snapshots);
         buffer.resize(snapshots * image.data.len(), 0);
         let memory = Rc::clone(&self.memory);
-        let stage = Stage { isa: self.isa, memory: &memory, data: &image.data };
-        let miss = player::play(self, stage, steps, &mut buffer).err();
+        let guest = Guest { isa: self.isa, memory: &memory, data: &image.data };
+        let failure = harness::run(self, guest, steps, &mut buffer).err();
         self.snapshots = buffer;
-        Ok((miss, &self.snapshots))
+        Ok((failure, &self.snapshots))
     }
 }
 
@@ -303,7 +303,7 @@ impl Processor for Emulator {
         }
         // The state that a fault leaves would otherwise hide later faults.
         self.unicorn.context_restore(&self.clean_state).expect("the context is this engine's");
-        self.watch.borrow_mut().start(budget, signals);
+        self.hook_state.borrow_mut().start(budget, signals);
     }
 
     fn resume(&mut self, registers: &mut Registers) -> Result<(), Fault> {
@@ -315,7 +315,7 @@ impl Processor for Emulator {
     }
 
     fn take_barriers(&mut self) -> Option<u64> {
-        Some(std::mem::take(&mut self.watch.borrow_mut().barriers))
+        Some(std::mem::take(&mut self.hook_state.borrow_mut().barriers))
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use unicorn_engine::{Arch, Mode};
 
 use super::Uc;
-use crate::exec::registers::Registers;
+use crate::exec::harness::registers::Registers;
 use crate::exec::{Cause, GuestMemory};
 use crate::loader::Image;
 use crate::targets::{CodeAt, Isa};

@@ -17,20 +17,20 @@ pub struct RivalWrite {
 }
 
 #[derive(Clone, Copy)]
-struct Access {
+struct CellAccess {
     pc: u64,
     is_write: bool,
     end: u64,
 }
 
-pub struct Rival {
+pub struct RivalThread {
     write: RivalWrite,
     /// How many moments have passed.
     pub moments: usize,
-    last: Option<Access>,
+    last: Option<CellAccess>,
 }
 
-impl Rival {
+impl RivalThread {
     pub fn new(write: RivalWrite) -> Self {
         Self { write, moments: 0, last: None }
     }
@@ -51,7 +51,7 @@ impl Rival {
         if bytes.end <= address {
             return;
         }
-        let last = self.last.replace(Access { pc, is_write, end: bytes.end });
+        let last = self.last.replace(CellAccess { pc, is_write, end: bytes.end });
         // unicorn makes a 16-byte access in two halves.
         let is_inside_atomic = last.filter(|last| last.pc == pc).is_some_and(|last| {
             if last.is_write == is_write {

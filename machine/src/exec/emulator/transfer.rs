@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use unicorn_engine::{uc_error, uc_reg_read_batch, uc_reg_write_batch};
 
 use super::Uc;
-use crate::exec::registers::Registers;
+use crate::exec::harness::registers::Registers;
 use crate::targets::Isa;
 
 /// unicorn's registers, each with a cell that is wide enough for any of them.

@@ -1,8 +1,8 @@
 //! Stands in for native execution on hosts that cannot do it.
 
-use super::script::Step;
-use super::session::Session;
-use super::{Engine, ExecError, Grace, Played};
+use super::comparison::Comparison;
+use super::harness::step::HarnessStep;
+use super::{Engine, ExecError, Grace, HarnessReport};
 use crate::Verdict;
 use crate::loader::Image;
 use crate::targets::Isa;
@@ -20,11 +20,16 @@ impl Engine for Native {
         match *self {}
     }
 
-    fn check(&mut self, _: &mut Session, _: &Image) -> Result<Verdict, ExecError> {
+    fn check(&mut self, _: &mut Comparison, _: &Image) -> Result<Verdict, ExecError> {
         match *self {}
     }
 
-    fn play(&mut self, _: &Image, _: &[Step], _: usize) -> Result<Played<'_>, ExecError> {
+    fn run_harness(
+        &mut self,
+        _: &Image,
+        _: &[HarnessStep],
+        _: usize,
+    ) -> Result<HarnessReport<'_>, ExecError> {
         match *self {}
     }
 }

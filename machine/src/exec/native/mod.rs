@@ -1,4 +1,4 @@
-//! The native executor: x86 code runs on the processor, in a forked worker that plays scripts.
+//! The native executor: x86 code runs on the processor, in a forked worker that runs the harness.
 //!
 //! The two processes share memory for code, data, steps and snapshots, and a batch of calls costs
 //! one message each way. Nothing that the worker writes is trusted beyond being bytes.
@@ -15,13 +15,13 @@ use std::sync::Mutex;
 use object::Architecture;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use self::protocol::{Message, Request, Shared};
+use self::protocol::{Message, Shared, WorkerRequest};
+use super::comparison::Comparison;
+use super::harness::noise::Noise;
+use super::harness::signals::Signals;
+use super::harness::step::{FailedStep, HarnessStep};
 use super::memory::replace_code;
-use super::noise::Noise;
-use super::script::{Miss, Step};
-use super::session::Session;
-use super::signals::Signals;
-use super::{Engine, ExecError, Grace, Played};
+use super::{Engine, ExecError, Grace, HarnessReport};
 use crate::Verdict;
 use crate::address_space::{CODE, Exit, PAGE, STACK};
 use crate::loader::Image;
@@ -29,7 +29,7 @@ use crate::targets::Isa;
 
 pub struct Native {
     isa: &'static Isa,
-    worker: Worker,
+    worker: NativeWorker,
     is_loaded: bool,
     grace: Grace,
 }
@@ -40,7 +40,7 @@ impl Native {
         if !is_x86 || !std::is_x86_feature_detected!("xsave") {
             return Err(ExecError::NotNative);
         }
-        let worker = Worker::spawn(isa, 0).map_err(ExecError::Worker)?;
+        let worker = NativeWorker::spawn(isa, 0).map_err(ExecError::Worker)?;
         let mut native = Self { isa, worker, is_loaded: false, grace: Grace::Usual };
         if native.runs_a_return()? { Ok(native) } else { Err(ExecError::NotNative) }
     }
@@ -51,20 +51,20 @@ impl Native {
         let image = Image { code: vec![RET], text_size: 1, data: vec![0], ..Image::default() };
         let (entry, stack_pointer) = (CODE.start as u32, (STACK.end - PAGE) as u32);
         let steps = [
-            Step::Start {
+            HarnessStep::Start {
                 noise: Noise::default(),
                 entry,
                 stack_pointer,
                 budget: 1,
                 signals: Signals::default(),
             },
-            Step::RunTo { exit: Exit::Return.address() as u32 },
+            HarnessStep::RunTo { exit: Exit::Return.address() as u32 },
         ];
-        Ok(self.play(&image, &steps, 0)?.0.is_none())
+        Ok(self.run_harness(&image, &steps, 0)?.0.is_none())
     }
 
     fn replace_worker(&mut self, room: usize) -> io::Result<()> {
-        self.worker = Worker::spawn(self.isa, room)?;
+        self.worker = NativeWorker::spawn(self.isa, room)?;
         self.is_loaded = false;
         Ok(())
     }
@@ -72,16 +72,16 @@ impl Native {
     fn attempt(
         &mut self,
         image: &Image,
-        steps: &[Step],
+        steps: &[HarnessStep],
         snapshots: usize,
-    ) -> io::Result<Option<Miss>> {
+    ) -> io::Result<Option<FailedStep>> {
         let is_new_program = !std::mem::replace(&mut self.is_loaded, true);
         if is_new_program {
             self.worker.load(image);
         }
-        self.worker.play(
+        self.worker.run_harness(
             steps,
-            Request {
+            WorkerRequest {
                 data_size: image.data.len(),
                 steps: steps.len(),
                 snapshots,
@@ -107,37 +107,37 @@ impl Engine for Native {
         Ok(())
     }
 
-    fn check(&mut self, session: &mut Session, image: &Image) -> Result<Verdict, ExecError> {
+    fn check(&mut self, comparison: &mut Comparison, image: &Image) -> Result<Verdict, ExecError> {
         self.load(image, Grace::Usual)?;
-        session.run(self, None)
+        comparison.run(self, None)
     }
 
-    fn play(
+    fn run_harness(
         &mut self,
         image: &Image,
-        steps: &[Step],
+        steps: &[HarnessStep],
         snapshots: usize,
-    ) -> Result<Played<'_>, ExecError> {
+    ) -> Result<HarnessReport<'_>, ExecError> {
         if steps.len() > protocol::MAX_STEPS {
-            return Err(ExecError::ScriptTooLong);
+            return Err(ExecError::TooManySteps);
         }
         let room = size_of_val(steps).max(snapshots.max(1) * image.data.len());
         if room > self.worker.shared.room() {
             self.replace_worker(room).map_err(ExecError::Worker)?;
         }
         // A worker can be killed from outside, which says nothing about the code.
-        let miss = self.attempt(image, steps, snapshots).or_else(|_| {
+        let failure = self.attempt(image, steps, snapshots).or_else(|_| {
             self.replace_worker(room)?;
             self.attempt(image, steps, snapshots)
         });
-        let miss = miss.map_err(ExecError::Worker)?;
+        let failure = failure.map_err(ExecError::Worker)?;
         // SAFETY: the worker has replied, and writes nothing until it is next asked.
-        Ok((miss, unsafe { &*self.worker.shared.snapshots(snapshots * image.data.len()) }))
+        Ok((failure, unsafe { &*self.worker.shared.snapshots(snapshots * image.data.len()) }))
     }
 }
 
 /// The campaign's end of a worker process.
-struct Worker {
+struct NativeWorker {
     pid: Pid,
     shared: Shared,
     requests: PipeWriter,
@@ -147,7 +147,7 @@ struct Worker {
     code_size: usize,
 }
 
-impl Worker {
+impl NativeWorker {
     fn spawn(isa: &'static Isa, room: usize) -> io::Result<Self> {
         // A worker must know of every other worker's shared memory, to unmap it.
         static SPAWNING: Mutex<()> = Mutex::new(());
@@ -186,7 +186,11 @@ impl Worker {
         self.code_size = image.code.len();
     }
 
-    fn play(&mut self, steps: &[Step], request: Request) -> io::Result<Option<Miss>> {
+    fn run_harness(
+        &mut self,
+        steps: &[HarnessStep],
+        request: WorkerRequest,
+    ) -> io::Result<Option<FailedStep>> {
         let room = self.shared.steps(steps.len());
         // SAFETY: the room is aligned and large enough, and the worker is waiting for a request.
         unsafe { std::ptr::copy_nonoverlapping(steps.as_ptr(), room.cast(), steps.len()) };
@@ -202,7 +206,7 @@ impl Worker {
     }
 }
 
-impl Drop for Worker {
+impl Drop for NativeWorker {
     fn drop(&mut self) {
         // The worker may be dead already, and there is nothing else to be done with a failure.
         let _ = process::kill_process(self.pid, Signal::KILL);

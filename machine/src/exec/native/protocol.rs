@@ -6,8 +6,8 @@ use std::ptr::{self, slice_from_raw_parts_mut};
 use rustix::mm::{self, MapFlags, ProtFlags};
 
 use crate::address_space::{CODE, size};
+use crate::exec::harness::step::{FailedStep, Found, HarnessStep};
 use crate::exec::memory::Mapping;
-use crate::exec::script::{Found, Miss, Step};
 use crate::exec::{Cause, Fault};
 
 pub const MAX_STEPS: usize = 1 << 22;
@@ -48,7 +48,7 @@ impl Shared {
         self.slice(0, size)
     }
 
-    pub fn steps(&self, count: usize) -> *mut [Step] {
+    pub fn steps(&self, count: usize) -> *mut [HarnessStep] {
         self.slice(1, count)
     }
 
@@ -65,8 +65,8 @@ impl Shared {
 /// What goes through a pipe. A worker's first holds 0 if it is ready, and else an error number.
 pub type Message = [u64; 5];
 
-/// Asks for the steps in shared memory to be played.
-pub struct Request {
+/// Asks for the steps in shared memory to be run.
+pub struct WorkerRequest {
     pub data_size: usize,
     pub steps: usize,
     pub snapshots: usize,
@@ -75,7 +75,7 @@ pub struct Request {
     pub spare_ticks: usize,
 }
 
-impl Request {
+impl WorkerRequest {
     pub fn encode(&self) -> Message {
         let Self { data_size, steps, snapshots, is_new_program, spare_ticks } = *self;
         [data_size, steps, snapshots, is_new_program.into(), spare_ticks].map(|word| word as u64)
@@ -92,25 +92,28 @@ const PASSED: u64 = 0;
 const WRONG_VALUE: u64 = 1;
 const FAULTED: u64 = 2;
 
-pub fn encode_reply(played: Result<(), Miss>) -> Message {
-    match played {
+pub fn encode_reply(ending: Result<(), FailedStep>) -> Message {
+    match ending {
         Ok(()) => [PASSED; 5],
-        Err(Miss { step, pc, found: Found::Value(value) }) => {
+        Err(FailedStep { step, pc, found: Found::Value(value) }) => {
             [WRONG_VALUE, step as u64, pc, value, 0]
         }
-        Err(Miss { step, pc, found: Found::Fault(fault) }) => {
+        Err(FailedStep { step, pc, found: Found::Fault(fault) }) => {
             [FAULTED, step as u64, pc, fault.page, fault.cause as u64]
         }
     }
 }
 
-/// `None` if the message is no reply to a script of so many steps.
-pub fn decode_reply([tag, step, pc, detail, cause]: Message, steps: usize) -> Option<Option<Miss>> {
+/// `None` if the message is no reply to so many steps.
+pub fn decode_reply(
+    [tag, step, pc, detail, cause]: Message,
+    steps: usize,
+) -> Option<Option<FailedStep>> {
     let found = match tag {
         PASSED => return Some(None),
         WRONG_VALUE => Found::Value(detail),
         FAULTED => Found::Fault(Fault { cause: Cause::from_repr(cause)?, page: detail }),
         _ => return None,
     };
-    ((step as usize) < steps).then_some(Some(Miss { step: step as usize, pc, found }))
+    ((step as usize) < steps).then_some(Some(FailedStep { step: step as usize, pc, found }))
 }

@@ -11,7 +11,7 @@ use std::{io, ptr};
 use super::sandbox::checked;
 use super::switch;
 use crate::address_space::CODE;
-use crate::exec::signals::Pending;
+use crate::exec::harness::signals::PendingSignals;
 use crate::exec::{Cause, Fault, GuestMemory};
 use crate::targets::x86::X86_FIXED_FLAGS;
 
@@ -38,13 +38,13 @@ static CAUSE: AtomicU64 = AtomicU64::new(NO_CAUSE);
 static PAGE: AtomicU64 = AtomicU64::new(0);
 static PC: AtomicU64 = AtomicU64::new(0);
 /// Never contended: the handler takes it only when it has interrupted the guest.
-static PENDING: Mutex<Option<Pending>> = Mutex::new(None);
+static PENDING: Mutex<Option<PendingSignals>> = Mutex::new(None);
 
-fn with_pending<T>(action: impl FnOnce(&mut Pending) -> T) -> T {
+fn with_pending<T>(action: impl FnOnce(&mut PendingSignals) -> T) -> T {
     action(PENDING.lock().expect("a panic ends the worker").get_or_insert_default())
 }
 
-pub fn set_pending(signals: Pending) {
+pub fn set_pending(signals: PendingSignals) {
     with_pending(|pending| *pending = signals);
 }
 

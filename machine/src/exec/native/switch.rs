@@ -7,9 +7,9 @@ use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
 
 use crate::address_space::{EXIT_STRIDE, EXITS};
-use crate::exec::noise::Noise;
+use crate::exec::harness::noise::Noise;
 
-use crate::exec::registers::{Registers, low_bits};
+use crate::exec::harness::registers::{Registers, low_bits};
 use crate::exec::{Fault, GuestMemory};
 use crate::targets::Isa;
 use crate::targets::x86::{DEFAULT_MXCSR, DEFAULT_X87_CONTROL, X86_FIXED_FLAGS, X87, x86_modes};

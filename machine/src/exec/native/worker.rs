@@ -11,13 +11,13 @@ use std::sync::LazyLock;
 use rustix::mm::{self, MprotectFlags, MremapFlags};
 use rustix::process::{self, Pid};
 
-use super::protocol::{self, Message, Request, Shared};
+use super::protocol::{self, Message, Shared, WorkerRequest};
 use super::{sandbox, signals, switch};
 use crate::address_space::{CODE, EXITS, GUEST, size};
-use crate::exec::noise::Noise;
-use crate::exec::player::{self, Processor, Stage};
-use crate::exec::registers::Registers;
-use crate::exec::signals::Signals;
+use crate::exec::harness::noise::Noise;
+use crate::exec::harness::registers::Registers;
+use crate::exec::harness::signals::Signals;
+use crate::exec::harness::{self, Guest, Processor};
 use crate::exec::{Fault, GuestMemory};
 use crate::library::LIBRARY;
 use crate::targets::Isa;
@@ -65,14 +65,14 @@ impl<'a> Inheritance<'a> {
     pub fn serve(mut self) -> ! {
         // Neither a return nor a panic may take the child into its parent's code.
         let _ = panic::catch_unwind(AssertUnwindSafe(|| {
-            let Err(error) = self.set_up_and_play();
+            let Err(error) = self.set_up_and_serve();
             self.send([error.raw_os_error().unwrap_or(libc::EIO) as u64; 5])
         }));
         // SAFETY: ending the process at once is always sound.
         unsafe { libc::_exit(1) }
     }
 
-    fn set_up_and_play(&mut self) -> io::Result<std::convert::Infallible> {
+    fn set_up_and_serve(&mut self) -> io::Result<std::convert::Infallible> {
         let kept = [self.requests.as_raw_fd(), self.replies.as_raw_fd()];
         // SAFETY: this is the child, which uses no other file and none of that memory.
         unsafe { sandbox::detach(self.parent, kept, &self.foreign_memory) }?;
@@ -83,11 +83,11 @@ impl<'a> Inheritance<'a> {
         sandbox::forbid_system_calls()?;
         self.send([0; 5])?;
         loop {
-            let request = Request::decode(self.receive()?);
+            let request = WorkerRequest::decode(self.receive()?);
             if request.is_new_program {
                 memory.resize(request.data_size)?;
             }
-            self.send(self.play(&memory, &request))?;
+            self.send(self.run_harness(&memory, &request))?;
         }
     }
 
@@ -110,7 +110,7 @@ impl<'a> Inheritance<'a> {
         Ok(memory)
     }
 
-    fn play(&self, memory: &GuestMemory, request: &Request) -> Message {
+    fn run_harness(&self, memory: &GuestMemory, request: &WorkerRequest) -> Message {
         // SAFETY: the parent has written these, and touches nothing shared until the reply.
         let (data, steps, snapshots) = unsafe {
             (
@@ -121,8 +121,8 @@ impl<'a> Inheritance<'a> {
         };
         let spare_ticks = request.spare_ticks as u64;
         let mut host = Host { isa: self.isa, memory, spare_ticks };
-        let stage = Stage { isa: self.isa, memory, data };
-        protocol::encode_reply(player::play(&mut host, stage, steps, snapshots))
+        let guest = Guest { isa: self.isa, memory, data };
+        protocol::encode_reply(harness::run(&mut host, guest, steps, snapshots))
     }
 
     fn receive(&self) -> io::Result<Message> {
@@ -157,7 +157,7 @@ impl Processor for Host<'_> {
             None => switch::unwind_exit(self.isa, self.memory, registers),
             Some((fault, pc)) => {
                 registers.pc = pc;
-                // An exit faults if the stack pointer is wild, which the script will report.
+                // An exit faults if the stack pointer is wild, which the harness will report.
                 if EXITS.contains(&pc) { Ok(()) } else { Err(fault) }
             }
         }

@@ -40,6 +40,7 @@ pub const ISA: Isa = Isa {
         given_bool: 8,
         library: Extension::Zero,
     },
+    passes_vectors_as_c: true,
     boxes_floats: false,
     has_x87: false,
     needs_barriers: false,

@@ -39,6 +39,8 @@ pub const ISA: Isa = Isa {
         given_bool: 1,
         library: Extension::Sign,
     },
+    // C passes one in two registers, and LLVM IR passes each lane on its own.
+    passes_vectors_as_c: false,
     boxes_floats: true,
     has_x87: false,
     needs_barriers: false,

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use unicorn_engine::RegisterRISCV;
 
 use crate::exec::emulator::Uc;
-use crate::exec::registers::CANONICAL_NAN;
+use crate::exec::harness::registers::CANONICAL_NAN;
 
 const BOX: u64 = 0xffff_ffff << 32;
 

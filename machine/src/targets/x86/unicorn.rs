@@ -10,7 +10,7 @@ use super::{DEFAULT_MXCSR, DEFAULT_X87_CONTROL, X86_FIXED_FLAGS, X87, instructio
 use crate::exec::emulator::{
     BlockSummary, Corrections, StatusRegisters, Stop, TextScan, Uc, UnicornModel,
 };
-use crate::exec::registers::Registers;
+use crate::exec::harness::registers::Registers;
 use crate::exec::{Cause, GuestMemory};
 use crate::loader::Image;
 use crate::targets::{CodeAt, Isa};

@@ -39,6 +39,7 @@ pub const ISA: Isa = Isa {
         given_bool: 1,
         library: Extension::Zero,
     },
+    passes_vectors_as_c: true,
     boxes_floats: false,
     has_x87: true,
     needs_barriers: true,

@@ -12,7 +12,7 @@
 
 use phidiff_ir::Case;
 
-use super::GuestMemory;
+use crate::exec::GuestMemory;
 use crate::loader::Image;
 use crate::targets::Isa;
 
@@ -70,21 +70,21 @@ impl Signals {
     }
 
     /// These signals on an executor that takes `cost` nanoseconds for each.
-    pub fn pending(self, cost: u32) -> Pending {
-        Pending { count: self.nanos / cost, red_zone: self.red_zone, last_top: u64::MAX }
+    pub fn pending(self, cost: u32) -> PendingSignals {
+        PendingSignals { count: self.nanos / cost, red_zone: self.red_zone, last_top: u64::MAX }
     }
 }
 
 /// The signals that are still to come in a run, one before each of its next instructions.
 #[derive(Clone, Copy, Default)]
-pub struct Pending {
+pub struct PendingSignals {
     count: u32,
     red_zone: u8,
     /// Where the last one started to overwrite.
     last_top: u64,
 }
 
-impl Pending {
+impl PendingSignals {
     pub fn is_empty(&self) -> bool {
         self.count == 0
     }

@@ -1,13 +1,13 @@
 //! When a difference is not the compiler's fault.
 
-use super::Cause;
-use super::describe::Scene;
+use super::describe::FailedCall;
 use crate::Verdict;
 use crate::address_space::{self, STACK};
+use crate::exec::Cause;
 
-impl Scene<'_> {
+impl FailedCall<'_> {
     /// The verdict on a fault that may be no fault of the compiler's.
-    pub fn excuse(&self, cause: Cause, page: u64, pc: u64) -> Option<Verdict> {
+    pub fn beyond_limits(&self, cause: Cause, page: u64, pc: u64) -> Option<Verdict> {
         let (code, instructions) = (self.code_at(pc), &self.isa.instructions);
         let overflowed = (STACK.start - (16 << 20)..STACK.start).contains(&page);
         if overflowed && self.run.stack_bytes > address_space::size(&STACK) as u64 / 1024 {
@@ -26,7 +26,7 @@ impl Scene<'_> {
     }
 
     /// Why a wrong byte here may be no fault of the compiler's.
-    pub fn excuse_memory(&self, address: u64) -> Option<String> {
+    pub fn deleted_global_at(&self, address: u64) -> Option<String> {
         let mut deleted = self.image.deleted_globals.iter();
         let global = deleted.find(|it| self.reference.map.range(**it).contains(&address))?;
         let name = &self.reference.case.module.globals[*global].name;

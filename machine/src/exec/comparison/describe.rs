@@ -6,18 +6,18 @@ use phidiff_oracle::{
     ShownLane, VisibleWord,
 };
 
-use super::script::{Expected, Found, Miss, Step, Subject};
-use super::{Cause, Fault};
 use crate::address_space::Exit;
+use crate::exec::harness::step::{Expected, FailedStep, Found, HarnessStep, SlotRole};
+use crate::exec::{Cause, Fault};
 use crate::library::LIBRARY;
 use crate::loader::Image;
 use crate::targets::x86::X87;
 use crate::targets::{CodeAt, Isa, Slot};
 use crate::{Aspect, Difference, Verdict};
 
-/// One call, as it was meant to run.
+/// A call that went wrong, and how it was meant to run.
 #[derive(Clone, Copy)]
-pub struct Scene<'a> {
+pub struct FailedCall<'a> {
     pub isa: &'a Isa,
     pub reference: &'a Reference<'a>,
     pub image: &'a Image,
@@ -27,35 +27,39 @@ pub struct Scene<'a> {
 
 /// What the code was heading for when a step failed.
 #[derive(Clone, Copy)]
-enum Goal<'a> {
+enum NextEvent<'a> {
     /// An outside call and its number, from 1.
     Outside(&'a OutsideCall, usize),
     End,
 }
 
-impl Scene<'_> {
+impl FailedCall<'_> {
     /// `steps` are the call's own, up to and including the one that failed.
-    pub fn miss(&self, steps: &[Step], miss: Miss) -> Verdict {
-        let answered =
-            steps.iter().rev().skip(1).filter(|step| matches!(step, Step::Leave { .. })).count();
+    pub fn failed_step(&self, steps: &[HarnessStep], failure: FailedStep) -> Verdict {
+        let answered = steps
+            .iter()
+            .rev()
+            .skip(1)
+            .filter(|step| matches!(step, HarnessStep::Leave { .. }))
+            .count();
         let outside = self.run.outcome.outside_calls.get(answered);
-        let goal = outside.map_or(Goal::End, |call| Goal::Outside(call, answered + 1));
-        if let Some(Step::ExpectVisible(word)) = steps.last() {
-            return self.wrong_word(*word, miss.found, goal);
+        let next = outside.map_or(NextEvent::End, |call| NextEvent::Outside(call, answered + 1));
+        if let Some(HarnessStep::ExpectVisible(word)) = steps.last() {
+            return self.wrong_word(*word, failure.found, next);
         }
-        let actual = match miss.found {
-            Found::Fault(fault) => return self.fault(fault, miss.pc, goal),
+        let actual = match failure.found {
+            Found::Fault(fault) => return self.fault(fault, failure.pc, next),
             Found::Value(actual) => actual,
         };
         match steps[steps.len() - 1] {
-            Step::Expect { slot, bits, value, subject } => {
+            HarnessStep::Expect { slot, bits, value, role } => {
                 let expected = match value {
                     Expected::Bits(bits) => LaneValue::Known(bits.into()),
                     Expected::Nan => LaneValue::SomeNan,
                 };
-                self.wrong_slot(Check { slot, bits, expected, subject }, actual, goal)
+                self.wrong_slot(SlotCheck { slot, bits, expected, role }, actual, next)
             }
-            Step::ExpectIntact { start, .. } => self.differs(
+            HarnessStep::ExpectIntact { start, .. } => self.differs(
                 Aspect::CallerStack,
                 format!(
                     "the caller's stack, {} bytes above the arguments",
@@ -64,13 +68,13 @@ impl Scene<'_> {
                 "no change",
                 "a write",
             ),
-            Step::ExpectBarriers(least) => self.differs(
+            HarnessStep::ExpectBarriers(least) => self.differs(
                 Aspect::Barrier,
-                format!("the barriers (mfence, xchg or lock) before {}", self.goal(goal)),
+                format!("the barriers (mfence, xchg or lock) before {}", self.name_event(next)),
                 format!("{least}, one for each seq_cst store and fence"),
                 actual,
             ),
-            _ => self.wrong_exit(actual, goal),
+            _ => self.wrong_exit(actual, next),
         }
     }
 
@@ -90,100 +94,102 @@ impl Scene<'_> {
         &self.reference.case.module.functions[function].name
     }
 
-    fn goal(&self, goal: Goal) -> String {
-        match goal {
-            Goal::Outside(call, number) => {
+    fn name_event(&self, next: NextEvent) -> String {
+        match next {
+            NextEvent::Outside(call, number) => {
                 format!("outside call {number}, to @{}", self.name(call.function))
             }
-            Goal::End if self.run.outcome.memory.is_none() => "the trap".to_owned(),
-            Goal::End => "the return".to_owned(),
+            NextEvent::End if self.run.outcome.memory.is_none() => "the trap".to_owned(),
+            NextEvent::End => "the return".to_owned(),
         }
     }
 
-    fn expected_event(&self, goal: Goal) -> String {
-        match goal {
-            Goal::Outside(call, _) => format!("a call to @{}", self.name(call.function)),
-            Goal::End if self.run.outcome.memory.is_none() => "a trap".to_owned(),
-            Goal::End => "a return".to_owned(),
+    fn expected_event(&self, next: NextEvent) -> String {
+        match next {
+            NextEvent::Outside(call, _) => format!("a call to @{}", self.name(call.function)),
+            NextEvent::End if self.run.outcome.memory.is_none() => "a trap".to_owned(),
+            NextEvent::End => "a return".to_owned(),
         }
     }
 
-    fn wrong_exit(&self, exit: u64, goal: Goal) -> Verdict {
+    fn wrong_exit(&self, exit: u64, next: NextEvent) -> Verdict {
         let functions = &self.reference.case.module.functions;
-        let (aspect, actual) = match (Exit::at(exit), goal) {
+        let (aspect, actual) = match (Exit::at(exit), next) {
             (Some(Exit::Outside(index)), _) if index < functions.len() => {
                 (Aspect::OutsideCall, format!("a call to @{}", self.name(FuncId::new(index))))
             }
-            (Some(Exit::Return), Goal::Outside(..)) => (Aspect::OutsideCall, "a return".to_owned()),
-            (Some(Exit::Return), Goal::End) => (Aspect::Fault, "a return".to_owned()),
-            _ => return self.fault(Cause::Fetch.into(), exit, goal),
+            (Some(Exit::Return), NextEvent::Outside(..)) => {
+                (Aspect::OutsideCall, "a return".to_owned())
+            }
+            (Some(Exit::Return), NextEvent::End) => (Aspect::Fault, "a return".to_owned()),
+            _ => return self.fault(Cause::Fetch.into(), exit, next),
         };
-        let answered = match goal {
-            Goal::Outside(_, number) => number - 1,
-            Goal::End => self.run.outcome.outside_calls.len(),
+        let answered = match next {
+            NextEvent::Outside(_, number) => number - 1,
+            NextEvent::End => self.run.outcome.outside_calls.len(),
         };
         let place = match answered {
             0 => "what the function does first".to_owned(),
             _ => format!("what follows outside call {answered}"),
         };
-        self.differs(aspect, place, self.expected_event(goal), actual)
+        self.differs(aspect, place, self.expected_event(next), actual)
     }
 
-    fn wrong_slot(&self, check: Check, actual: u64, goal: Goal) -> Verdict {
+    fn wrong_slot(&self, check: SlotCheck, actual: u64, next: NextEvent) -> Verdict {
         let expected = check.expected.bits().unwrap_or_default() as u64;
-        let at = self.goal(goal);
+        let at = self.name_event(next);
         let hex = |aspect, place: String| {
             self.differs(aspect, place, format!("{expected:#x}"), format!("{actual:#x}"))
         };
-        match check.subject {
-            Subject::Lane { argument, lane } => {
-                let (aspect, whole, value) = self.value(argument, goal);
+        match check.role {
+            SlotRole::Lane { argument, lane } => {
+                let (aspect, whole, value) = self.value(argument, next);
                 let ty = value.map_or(Scalar::Int(check.bits.into()), |value| value.ty.element());
                 let is_vector = value.is_some_and(|value| value.ty.is_vector());
                 let place = if is_vector { format!("lane {lane} of {whole}") } else { whole };
                 let actual = LaneValue::Known(actual.into());
                 self.differs(aspect, place, shown(ty, check.expected), shown(ty, actual))
             }
-            Subject::Extension { argument } => {
-                let whole = self.value(argument, goal).1;
+            SlotRole::Extension { argument } => {
+                let whole = self.value(argument, next).1;
                 hex(Aspect::Extension, format!("the extension to {} bits of {whole}", check.bits))
             }
-            Subject::NanBox { argument } => {
-                let whole = self.value(argument, goal).1;
+            SlotRole::NanBox { argument } => {
+                let whole = self.value(argument, next).1;
                 hex(Aspect::Extension, format!("the NaN box (the upper 32 bits) of {whole}"))
             }
-            Subject::PreservedRegister => hex(
+            SlotRole::PreservedRegister => hex(
                 Aspect::PreservedRegister,
                 format!("the preserved register {}", self.register(check.slot)),
             ),
-            Subject::StackPointer => {
+            SlotRole::StackPointer => {
                 hex(Aspect::StackPointer, format!("the stack pointer after {at}"))
             }
-            Subject::StackAlignment => self.differs(
+            SlotRole::StackAlignment => self.differs(
                 Aspect::StackPointer,
                 format!("the stack's alignment at {at}"),
                 format!("{} bytes", self.isa.stack_align),
                 format!("{} bytes", 1 << actual.wrapping_sub(expected).trailing_zeros()),
             ),
-            Subject::X87Depth if actual == u64::from(X87::BROKEN) => self.differs(
+            SlotRole::X87Depth if actual == u64::from(X87::BROKEN) => self.differs(
                 Aspect::X87Stack,
                 format!("the depth of the x87 stack at {at}"),
                 expected,
                 "an overflow or underflow",
             ),
-            Subject::X87Depth => self.differs(
+            SlotRole::X87Depth => self.differs(
                 Aspect::X87Stack,
                 format!("the depth of the x87 stack at {at}"),
                 expected,
                 actual,
             ),
-            Subject::X87Rounding => self.differs(
+            SlotRole::X87Rounding => self.differs(
                 Aspect::X87Rounding,
                 "the result in st(0)",
                 "a value that is rounded to its type",
                 "one with more range or precision",
             ),
-            Subject::Modes => {
+            SlotRole::Modes => {
                 hex(Aspect::PreservedRegister, format!("{} at {at}", self.isa.modes.name))
             }
         }
@@ -193,11 +199,11 @@ impl Scene<'_> {
     fn value<'v>(
         &'v self,
         argument: Option<u16>,
-        goal: Goal<'v>,
+        next: NextEvent<'v>,
     ) -> (Aspect, String, Option<&'v RunValue>) {
-        match (argument.map(usize::from), goal) {
-            (Some(index), Goal::Outside(call, _)) => {
-                let name = format!("argument {} of {}", index + 1, self.goal(goal));
+        match (argument.map(usize::from), next) {
+            (Some(index), NextEvent::Outside(call, _)) => {
+                let name = format!("argument {} of {}", index + 1, self.name_event(next));
                 (Aspect::OutsideCall, name, call.args.get(index))
             }
             _ => (Aspect::Result, "the result".to_owned(), self.run.outcome.result()),
@@ -212,8 +218,8 @@ impl Scene<'_> {
         }
     }
 
-    fn fault(&self, Fault { cause, page }: Fault, pc: u64, goal: Goal) -> Verdict {
-        if let Some(verdict) = self.excuse(cause, page, pc) {
+    fn fault(&self, Fault { cause, page }: Fault, pc: u64, next: NextEvent) -> Verdict {
+        if let Some(verdict) = self.beyond_limits(cause, page, pc) {
             return verdict;
         }
         let at = self.location(pc);
@@ -264,7 +270,7 @@ impl Scene<'_> {
                 return self.differs(Aspect::Overlap, place, "no overlap", "a partial one");
             }
         };
-        self.differs(aspect, "the run", self.expected_event(goal), actual)
+        self.differs(aspect, "the run", self.expected_event(next), actual)
     }
 
     pub(super) fn code_at(&self, pc: u64) -> CodeAt<'_> {
@@ -289,7 +295,7 @@ impl Scene<'_> {
         format!("{instruction} at @{}+{:#x}", self.name(function), pc - start)
     }
 
-    fn wrong_word(&self, word: VisibleWord, found: Found, goal: Goal) -> Verdict {
+    fn wrong_word(&self, word: VisibleWord, found: Found, next: NextEvent) -> Verdict {
         let (shift, actual) = match found {
             Found::Value(bits) => {
                 let shift = ((bits ^ word.bits) & word.known).trailing_zeros() & !7;
@@ -304,7 +310,7 @@ impl Scene<'_> {
         };
         let byte =
             ByteValue { bits: (word.bits >> shift) as u8, known: (word.known >> shift) as u8 };
-        let place = format!("{place} at {}", self.goal(goal));
+        let place = format!("{place} at {}", self.name_event(next));
         self.differs(Aspect::MemoryAtCall, place, shown_byte(byte), actual)
     }
 
@@ -322,7 +328,7 @@ impl Scene<'_> {
 
     /// Describes the wrong byte or NaN at `address`.
     pub fn wrong_memory(&self, expected: &MemoryImage, actual: &[u8], address: u64) -> Verdict {
-        if let Some(reason) = self.excuse_memory(address) {
+        if let Some(reason) = self.deleted_global_at(address) {
             return Verdict::Withheld(reason);
         }
         let actual = &actual[(address - GLOBALS_BASE) as usize..];
@@ -345,12 +351,12 @@ fn shown_byte(ByteValue { bits, known }: ByteValue) -> String {
     }
 }
 
-/// The fields of a [`Step::Expect`].
-struct Check {
+/// The fields of a [`HarnessStep::Expect`].
+struct SlotCheck {
     slot: Slot,
     bits: u8,
     expected: LaneValue,
-    subject: Subject,
+    role: SlotRole,
 }
 
 /// A lane as IR writes it, and in hexadecimal too where that tells more.

@@ -17,11 +17,11 @@ const BYTES_PER_BLOCK: u64 = 256;
 /// Frames are several times the interpreter's estimate, and may be probed page by page.
 const STACK_BYTES_PER_BLOCK: u64 = 256;
 
-pub struct Budget {
+pub struct BlockBudget {
     per_step: u64,
 }
 
-impl Budget {
+impl BlockBudget {
     pub fn new(module: &Module, text_size: usize) -> Self {
         let dearest = module.bodies().flat_map(|(_, body)| {
             body.blocks.values().flat_map(move |block| {

@@ -1,18 +1,49 @@
-//! Plays a script on a processor, real or emulated.
+//! The harness: the caller of the code under test, and every function that it calls.
 //!
-//! This also runs in the native worker, a forked process, so it must not allocate or lock.
+//! The interpreter has already said what each call does: which declared functions it calls, with
+//! which arguments, and what it returns. So all that the harness will do is known before the code
+//! runs. [`plan`] writes that down as a list of [`HarnessStep`]s, with each value in the register or stack
+//! slot that the target's convention gives it. For `i32 @f(i32 7)` that calls `@g(i32 8)`:
+//!
+//! ```text
+//! Start      fill the registers and stack with noise, and set the return address
+//! Write      7, in the first argument's slot
+//! RunTo      the address of @g
+//! Expect     an aligned stack, default modes, and 8 in the first argument's slot
+//! Leave      return from @g, with new noise in all that a callee may change
+//! Write      the result of @g
+//! RunTo      the return address
+//! Expect     the stack pointer, the preserved registers and the result
+//! Snapshot   copy out the globals
+//! ```
+//!
+//! [`run`] carries the steps out on a [`Processor`], and stops at the first that fails. The return
+//! address and the functions that the code does not define are *exits*: addresses at which the
+//! processor hands control back. Calls to the run-time library are the compiler's own choice, so
+//! they are not in the list, and are served as they come.
+//!
+//! The harness gives no more than the convention promises: every other bit is [`noise`]. Every
+//! engine runs this same code, so all share one convention and one set of checks. It also runs in
+//! the native worker, a forked process, so it must not allocate or lock.
+
+mod budget;
+pub mod noise;
+pub mod plan;
+pub mod registers;
+pub mod signals;
+pub mod step;
 
 use phidiff_ir::Type;
 use phidiff_oracle::VisibleWord;
 
-use super::noise::Noise;
-use super::registers::{CANONICAL_NAN, Registers, extend, low_bits};
-use super::script::{Expected, Found, Miss, Step};
-use super::signals::Signals;
-use super::{Cause, Fault, GuestMemory};
+use self::noise::Noise;
+use self::registers::{CANONICAL_NAN, Registers, extend, low_bits};
+use self::signals::Signals;
+use self::step::{Expected, FailedStep, Found, HarnessStep};
 use crate::Abi;
 use crate::address_space::{DATA, Exit, PAGE, page_of};
-use crate::library::{LIBRARY, MAX_PARAMS, Manner, Routine};
+use crate::exec::{Cause, Fault, GuestMemory};
+use crate::library::{FunctionKind, LIBRARY, LibraryFunction, MAX_PARAMS};
 use crate::targets::x86::X87;
 use crate::targets::{Cursor, Isa, Placement, Slot};
 
@@ -32,36 +63,36 @@ pub trait Processor {
     fn take_barriers(&mut self) -> Option<u64>;
 }
 
-/// What a script is played against.
+/// The target and the memory that the steps apply to.
 #[derive(Clone, Copy)]
-pub struct Stage<'a> {
+pub struct Guest<'a> {
     pub isa: &'a Isa,
     pub memory: &'a GuestMemory,
     /// The contents that each run's data starts with.
     pub data: &'a [u8],
 }
 
-/// Plays `steps` up to the first that fails. Each snapshot fills the next `stage.data.len()` bytes
+/// Carries out `steps` up to the first that fails. Each snapshot fills the next `guest.data.len()` bytes
 /// of `snapshots`.
-pub fn play(
+pub fn run(
     processor: &mut impl Processor,
-    stage: Stage,
-    steps: &[Step],
+    guest: Guest,
+    steps: &[HarnessStep],
     snapshots: &mut [u8],
-) -> Result<(), Miss> {
-    let mut player =
-        Player { stage, processor, registers: Registers::default(), run: Run::default() };
-    let mut snapshots = snapshots.chunks_exact_mut(stage.data.len());
+) -> Result<(), FailedStep> {
+    let mut harness =
+        Harness { guest, processor, registers: Registers::default(), call: CallState::default() };
+    let mut snapshots = snapshots.chunks_exact_mut(guest.data.len());
     for (index, step) in steps.iter().enumerate() {
-        let played = player.step(step, &mut snapshots);
-        played.map_err(|found| Miss { step: index, pc: player.registers.pc, found })?;
+        let done = harness.step(step, &mut snapshots);
+        done.map_err(|found| FailedStep { step: index, pc: harness.registers.pc, found })?;
     }
     Ok(())
 }
 
 /// The state of the call under test.
 #[derive(Default)]
-struct Run {
+struct CallState {
     noise: Noise,
     budget: u64,
     /// How many calls the code has made to the harness.
@@ -74,64 +105,66 @@ struct Run {
     pointee: u64,
 }
 
-struct Player<'a, P> {
-    stage: Stage<'a>,
+struct Harness<'a, P> {
+    guest: Guest<'a>,
     processor: &'a mut P,
     registers: Registers,
-    run: Run,
+    call: CallState,
 }
 
-impl<P: Processor> Player<'_, P> {
+impl<P: Processor> Harness<'_, P> {
     fn step<'s>(
         &mut self,
-        step: &Step,
+        step: &HarnessStep,
         snapshots: &mut impl Iterator<Item = &'s mut [u8]>,
     ) -> Result<(), Found> {
         match *step {
-            Step::Start { noise, entry, stack_pointer, budget, signals } => {
+            HarnessStep::Start { noise, entry, stack_pointer, budget, signals } => {
                 self.processor.start(budget, signals);
                 self.start(noise, entry.into(), stack_pointer.into(), budget)?;
             }
-            Step::Write { slot, bits, value } => self.write(slot, bits.into(), value)?,
-            Step::Point(address) => self.run.pointee = address.into(),
-            Step::Follow(slot) => self.follow(slot)?,
-            Step::RunTo { exit } => {
-                self.run()?;
+            HarnessStep::Write { slot, bits, value } => self.write(slot, bits.into(), value)?,
+            HarnessStep::Point(address) => self.call.pointee = address.into(),
+            HarnessStep::Follow(slot) => self.follow(slot)?,
+            HarnessStep::RunTo { exit } => {
+                self.run_to_exit()?;
                 require(self.registers.pc == u64::from(exit), self.registers.pc)?;
             }
-            Step::RunToTrap => self.run_to_trap()?,
-            Step::Expect { slot, bits, value, .. } => {
+            HarnessStep::RunToTrap => self.run_to_trap()?,
+            HarnessStep::Expect { slot, bits, value, .. } => {
                 let actual = self.read(slot, bits.into())?;
                 require(allows(value, bits, actual), actual)?;
             }
-            Step::ExpectVisible(VisibleWord { known: 0, .. }) => {}
-            Step::ExpectVisible(VisibleWord { offset, bits, known, .. }) => {
-                let address = self.run.pointee.wrapping_add_signed(offset.into());
+            HarnessStep::ExpectVisible(VisibleWord { known: 0, .. }) => {}
+            HarnessStep::ExpectVisible(VisibleWord { offset, bits, known, .. }) => {
+                let address = self.call.pointee.wrapping_add_signed(offset.into());
                 // The word lists bytes from the lowest bits up, whatever the byte order.
                 let mut bytes = [0; 8];
-                self.stage.memory.read(address, &mut bytes)?;
+                self.guest.memory.read(address, &mut bytes)?;
                 let actual = u64::from_le_bytes(bytes);
                 require(actual & known == bits, actual)?;
             }
-            Step::ExpectIntact { start, end } => self.expect_intact(start.into(), end.into())?,
-            Step::ExpectBarriers(least) => {
+            HarnessStep::ExpectIntact { start, end } => {
+                self.expect_intact(start.into(), end.into())?
+            }
+            HarnessStep::ExpectBarriers(least) => {
                 if let Some(count) = self.processor.take_barriers() {
-                    let count = count + self.run.library_barriers;
+                    let count = count + self.call.library_barriers;
                     require(count >= least.into(), count)?;
                 }
             }
-            Step::Leave { argument_bytes } => self.leave(argument_bytes.into())?,
-            Step::Snapshot => {
+            HarnessStep::Leave { argument_bytes } => self.leave(argument_bytes.into())?,
+            HarnessStep::Snapshot => {
                 let snapshot = snapshots.next().expect("there is room for each snapshot");
-                self.stage.memory.read(DATA.start, snapshot)?;
+                self.guest.memory.read(DATA.start, snapshot)?;
             }
         }
         Ok(())
     }
 
     fn start(&mut self, noise: Noise, entry: u64, frame: u64, budget: u64) -> Result<(), Fault> {
-        let Stage { isa, memory, data } = self.stage;
-        self.run = Run { noise, budget, frame, entry_frame: frame, ..Run::default() };
+        let Guest { isa, memory, data } = self.guest;
+        self.call = CallState { noise, budget, frame, entry_frame: frame, ..CallState::default() };
         memory.reset(data, noise.starting_at(frame))?;
         self.registers.scramble_all(isa, noise.registers(0));
         self.registers.ints[usize::from(isa.stack_pointer)] = frame;
@@ -140,20 +173,20 @@ impl<P: Processor> Player<'_, P> {
     }
 
     /// Runs until the code reaches an exit other than the library's.
-    fn run(&mut self) -> Result<(), Fault> {
-        let isa = self.stage.isa;
+    fn run_to_exit(&mut self) -> Result<(), Fault> {
+        let isa = self.guest.isa;
         self.processor.take_barriers();
-        self.run.library_barriers = 0;
+        self.call.library_barriers = 0;
         loop {
             self.processor.resume(&mut self.registers)?;
-            self.run.frame = self.read(Slot::Int(isa.stack_pointer), isa.word_bits())?;
+            self.call.frame = self.read(Slot::Int(isa.stack_pointer), isa.word_bits())?;
             match Exit::at(self.registers.pc) {
                 Some(Exit::Library(index)) => {
                     self.serve(LIBRARY.get(index).ok_or(Cause::Fetch)?)?
                 }
                 Some(Exit::Outside(_)) => return Ok(()),
                 Some(Exit::Return) => {
-                    self.run.frame = self.run.entry_frame;
+                    self.call.frame = self.call.entry_frame;
                     return Ok(());
                 }
                 None => return Err(Cause::Fetch.into()),
@@ -162,18 +195,18 @@ impl<P: Processor> Player<'_, P> {
     }
 
     fn run_to_trap(&mut self) -> Result<(), Found> {
-        let Err(fault) = self.run() else { return Err(Found::Value(self.registers.pc)) };
+        let Err(fault) = self.run_to_exit() else { return Err(Found::Value(self.registers.pc)) };
         let mut instruction = [0; 4];
         let is_trap = fault.cause == Cause::Instruction
-            && self.stage.memory.read(self.registers.pc, &mut instruction).is_ok()
-            && (self.stage.isa.instructions.is_trap)(&instruction);
+            && self.guest.memory.read(self.registers.pc, &mut instruction).is_ok()
+            && (self.guest.isa.instructions.is_trap)(&instruction);
         if is_trap { Ok(()) } else { Err(fault.into()) }
     }
 
     fn expect_intact(&self, mut start: u64, end: u64) -> Result<(), Found> {
         while start < end {
             let stop = end.min(page_of(start) + PAGE);
-            if let Some(address) = self.stage.memory.first_disturbed(start..stop)? {
+            if let Some(address) = self.guest.memory.first_disturbed(start..stop)? {
                 return Err(Found::Value(address));
             }
             start = stop;
@@ -181,10 +214,10 @@ impl<P: Processor> Player<'_, P> {
         Ok(())
     }
 
-    fn serve(&mut self, routine: &Routine) -> Result<(), Fault> {
-        let isa = self.stage.isa;
+    fn serve(&mut self, routine: &LibraryFunction) -> Result<(), Fault> {
+        let isa = self.guest.isa;
         // A processor that is timed, not counted, is charged nothing for the library's work.
-        self.run.budget = self.run.budget.checked_sub(1).ok_or(Cause::Runaway)?;
+        self.call.budget = self.call.budget.checked_sub(1).ok_or(Cause::Runaway)?;
         if self.registers.x87.depth != 0 {
             return Err(Cause::X87InUse.into());
         }
@@ -192,8 +225,8 @@ impl<P: Processor> Player<'_, P> {
             return Err(Cause::ChangedModes.into());
         }
         // A probe is called from the middle of a prologue.
-        if routine.manner != Manner::StackProbe
-            && self.run.frame & (isa.stack_align - 1) != isa.stack_residue()
+        if routine.kind != FunctionKind::StackProbe
+            && self.call.frame & (isa.stack_align - 1) != isa.stack_residue()
         {
             return Err(Cause::MisalignedStack.into());
         }
@@ -204,23 +237,25 @@ impl<P: Processor> Player<'_, P> {
         for (arg, ty) in args.iter_mut().zip(&routine.params) {
             *arg = self.read_number((isa.argument)(&mut cursor, *ty), *ty)?;
         }
-        let value = (routine.body)(args, self.stage.memory)?;
+        let value = (routine.body)(args, self.guest.memory)?;
         if let Some((_, Placement::Behind { pointer, .. })) = result {
             self.follow(pointer)?;
         }
-        match routine.manner {
-            Manner::StackProbe => self.pop_return_address()?,
-            Manner::Ordinary | Manner::Atomic => self.leave(cursor.stack_bytes.into())?,
+        match routine.kind {
+            FunctionKind::StackProbe => self.pop_return_address()?,
+            FunctionKind::Ordinary | FunctionKind::Atomic => {
+                self.leave(cursor.stack_bytes.into())?
+            }
         }
-        self.run.library_barriers += u64::from(routine.manner == Manner::Atomic);
+        self.call.library_barriers += u64::from(routine.kind == FunctionKind::Atomic);
         self.move_stack_pointer(popped);
         result.map_or(Ok(()), |(ty, placement)| self.write_number(placement, ty, value))
     }
 
     fn read_number(&self, placement: Placement, ty: Type) -> Result<u128, Fault> {
         let half = |half, bits| self.read(placement.lane(half, 2), bits).map(u128::from);
-        let bits = self.stage.isa.target.bits(ty);
-        match self.stage.isa.nan_box(placement.lane(0, 2), bits) {
+        let bits = self.guest.isa.target.bits(ty);
+        match self.guest.isa.nan_box(placement.lane(0, 2), bits) {
             // An `undef` argument need not be boxed, so this is no fault in itself.
             Some(upper) if self.read(upper, 32)? != low_bits(32) => Ok(CANONICAL_NAN.into()),
             _ if bits == 128 => Ok(half(0, 64)? | half(1, 64)? << 64),
@@ -229,7 +264,7 @@ impl<P: Processor> Player<'_, P> {
     }
 
     fn write_number(&mut self, placement: Placement, ty: Type, value: u128) -> Result<(), Fault> {
-        let isa = self.stage.isa;
+        let isa = self.guest.isa;
         let (slot, bits) = (placement.lane(0, 2), isa.target.bits(ty));
         match ty {
             Type::I128 => {
@@ -246,46 +281,46 @@ impl<P: Processor> Player<'_, P> {
     }
 
     fn leave(&mut self, argument_bytes: u64) -> Result<(), Fault> {
-        let isa = self.stage.isa;
+        let isa = self.guest.isa;
         self.pop_return_address()?;
-        self.run.calls += 1;
-        let noise = self.run.noise.registers(self.run.calls);
+        self.call.calls += 1;
+        let noise = self.call.noise.registers(self.call.calls);
         let spoiled = DEAD_STACK + u64::from(isa.pushed_bytes()) + argument_bytes;
         let spoiled = &noise.stack()[..noise.stack().len().min(spoiled as usize)];
-        self.stage.memory.write(self.run.frame.wrapping_sub(DEAD_STACK), spoiled)?;
+        self.guest.memory.write(self.call.frame.wrapping_sub(DEAD_STACK), spoiled)?;
         self.registers.scramble_scratch(isa, noise);
         Ok(())
     }
 
     fn pop_return_address(&mut self) -> Result<(), Fault> {
-        let isa = self.stage.isa;
+        let isa = self.guest.isa;
         self.registers.pc = self.read(isa.return_address, isa.word_bits())?;
         self.move_stack_pointer(isa.pushed_bytes());
         Ok(())
     }
 
     fn move_stack_pointer(&mut self, bytes: u32) {
-        let stack_pointer = &mut self.registers.ints[usize::from(self.stage.isa.stack_pointer)];
+        let stack_pointer = &mut self.registers.ints[usize::from(self.guest.isa.stack_pointer)];
         *stack_pointer = stack_pointer.wrapping_add(bytes.into());
     }
 
     fn follow(&mut self, slot: Slot) -> Result<(), Fault> {
-        self.run.pointee = self.read(slot, self.stage.isa.word_bits())?;
+        self.call.pointee = self.read(slot, self.guest.isa.word_bits())?;
         Ok(())
     }
 
     fn read(&self, slot: Slot, bits: u32) -> Result<u64, Fault> {
         let Registers { ints, vectors, x87, modes, .. } = &self.registers;
         let load = |base: u64, offset: u32| {
-            self.stage.memory.load(base.wrapping_add(offset.into()), bits.div_ceil(8) as usize)
+            self.guest.memory.load(base.wrapping_add(offset.into()), bits.div_ceil(8) as usize)
         };
         let value = match slot {
             Slot::Int(register) => ints[usize::from(register)],
             Slot::Vector { register, byte } => {
                 (vectors[usize::from(register)] >> (8 * byte)) as u64
             }
-            Slot::Stack(offset) => load(self.run.frame, offset)? as u64,
-            Slot::Pointee(offset) => load(self.run.pointee, offset)? as u64,
+            Slot::Stack(offset) => load(self.call.frame, offset)? as u64,
+            Slot::Pointee(offset) => load(self.call.pointee, offset)? as u64,
             Slot::EdxEax => ints[2] << 32 | ints[0] & low_bits(32),
             Slot::X87Top => x87.top_as(bits),
             Slot::X87Excess(width) => x87.has_excess(width.into()).into(),
@@ -303,8 +338,8 @@ impl<P: Processor> Player<'_, P> {
         let store = |base: u64, offset: u32| {
             let (address, size) = (base.wrapping_add(offset.into()), bits.div_ceil(8) as usize);
             let old =
-                if bits.is_multiple_of(8) { 0 } else { self.stage.memory.load(address, size)? };
-            self.stage.memory.store(address, size, merged(old, 0))
+                if bits.is_multiple_of(8) { 0 } else { self.guest.memory.load(address, size)? };
+            self.guest.memory.store(address, size, merged(old, 0))
         };
         let Registers { ints, vectors, x87, .. } = &mut self.registers;
         match slot {
@@ -315,12 +350,12 @@ impl<P: Processor> Player<'_, P> {
             Slot::Vector { register, byte } => {
                 let vector = &mut vectors[usize::from(register)];
                 *vector = merged(*vector, 8 * byte);
-                if self.stage.isa.nan_box(slot, bits).is_some() {
+                if self.guest.isa.nan_box(slot, bits).is_some() {
                     *vector |= u128::from(u32::MAX) << 32;
                 }
             }
-            Slot::Stack(offset) => store(self.run.frame, offset)?,
-            Slot::Pointee(offset) => store(self.run.pointee, offset)?,
+            Slot::Stack(offset) => store(self.call.frame, offset)?,
+            Slot::Pointee(offset) => store(self.call.pointee, offset)?,
             Slot::EdxEax => (ints[2], ints[0]) = (value >> 32, value),
             Slot::X87Top => *x87 = X87::holding(value, bits),
             Slot::X87Excess(_) | Slot::X87Depth | Slot::Modes => {

@@ -1,34 +1,34 @@
-//! Writes the script for one call: the hostile start, the outside calls, and every check.
+//! Writes the steps for one call: the hostile start, the outside calls, and every check.
 
-use phidiff_ir::{Call, Extension, FuncId, Param, Scalar, SecondaryMap, Signature, Type};
+use phidiff_ir::{Call, FuncId, Param, SecondaryMap, Signature};
 use phidiff_oracle::{
     Ending, GLOBALS_BASE, LaneValue, Object, OutsideCall, Reference, Run, RunValue,
     harness_can_call, outside_result,
 };
 use smallvec::SmallVec;
 
-use super::budget::Budget;
+use super::budget::BlockBudget;
 use super::noise::Noise;
 use super::registers::{extend, low_bits};
-use super::script::{Expected, Step, Subject};
 use super::signals::Signals;
+use super::step::{Expected, HarnessStep, SlotRole};
 use crate::Abi;
 use crate::address_space::{Exit, STACK};
 use crate::loader::Image;
-use crate::targets::{Cursor, Isa, Placement, Slot, members};
+use crate::targets::{Cursor, DefinedBits, Isa, Placement, Slot, members};
 
 /// How much of its own stack the harness watches above the arguments.
 const CALLER_STACK: u64 = 256;
 
 /// Where a signature's values go.
 #[derive(Clone)]
-struct Layout {
+struct CallLayout {
     result: Option<Placement>,
     params: SmallVec<[Placement; 4]>,
     stack_bytes: u32,
 }
 
-impl Layout {
+impl CallLayout {
     fn new(isa: &Isa, abi: Abi, signature: &Signature) -> Self {
         let mut cursor = Cursor::new(isa, abi);
         let result = signature.result.as_ref().map(|result| (isa.result)(&mut cursor, result.ty));
@@ -38,15 +38,15 @@ impl Layout {
 }
 
 /// The call needs a function that the compiled code does not have.
-pub struct Absent(pub FuncId);
+pub struct MissingFunction(pub FuncId);
 
 pub struct Planner<'a> {
     isa: &'a Isa,
     reference: &'a Reference<'a>,
     image: &'a Image,
-    /// Those of the functions that the calls enter or call outside.
-    layouts: SecondaryMap<FuncId, Option<Layout>>,
-    budget: Budget,
+    /// Those of the functions that the calls enter, or that the code calls and does not define.
+    layouts: SecondaryMap<FuncId, Option<CallLayout>>,
+    budget: BlockBudget,
 }
 
 impl<'a> Planner<'a> {
@@ -55,10 +55,10 @@ impl<'a> Planner<'a> {
         let mut layouts = SecondaryMap::new();
         for (id, function) in &module.functions {
             if harness_can_call(isa.target, &function.signature) {
-                layouts[id] = Some(Layout::new(isa, abi, &function.signature));
+                layouts[id] = Some(CallLayout::new(isa, abi, &function.signature));
             }
         }
-        Self { isa, reference, image, layouts, budget: Budget::new(module, image.text_size) }
+        Self { isa, reference, image, layouts, budget: BlockBudget::new(module, image.text_size) }
     }
 
     /// Appends the steps that make `call` and hold it to `run`.
@@ -68,35 +68,30 @@ impl<'a> Planner<'a> {
         run: &Run,
         noise: Noise,
         signals: Signals,
-        steps: &mut Vec<Step>,
-    ) -> Result<(), Absent> {
-        let mut script = CallScript { planner: self, isa: self.isa, noise, steps };
-        let frame = script.enter(call, self.budget.blocks(run), signals)?;
+        steps: &mut Vec<HarnessStep>,
+    ) -> Result<(), MissingFunction> {
+        let mut plan = CallPlan { planner: self, isa: self.isa, noise, steps };
+        let frame = plan.enter(call, self.budget.blocks(run), signals)?;
         let mut barriers = run.barriers.iter().peekable();
         let mut barriers_before = |ordinal| {
             std::iter::from_fn(|| barriers.next_if(|barrier| barrier.outside_calls <= ordinal))
                 .count()
         };
         for (ordinal, outside) in run.outcome.outside_calls.iter().enumerate() {
-            script.answer(outside, ordinal, barriers_before(ordinal))?;
+            plan.answer(outside, ordinal, barriers_before(ordinal))?;
         }
         match &run.outcome.ending {
-            Ending::Trapped => script.steps.push(Step::RunToTrap),
+            Ending::Trapped => plan.steps.push(HarnessStep::RunToTrap),
             Ending::Returned(result) => {
-                script.finish(
-                    call.function,
-                    result.as_ref(),
-                    frame,
-                    barriers_before(usize::MAX),
-                )?;
+                plan.finish(call.function, result.as_ref(), frame, barriers_before(usize::MAX))?;
             }
         }
         Ok(())
     }
 
-    fn function(&self, id: FuncId) -> Result<(u32, &Signature, &Layout), Absent> {
+    fn function(&self, id: FuncId) -> Result<(u32, &Signature, &CallLayout), MissingFunction> {
         let (address, layout) =
-            self.image.functions[id].zip(self.layouts[id].as_ref()).ok_or(Absent(id))?;
+            self.image.functions[id].zip(self.layouts[id].as_ref()).ok_or(MissingFunction(id))?;
         Ok((address as u32, &self.reference.case.module.functions[id].signature, layout))
     }
 
@@ -113,31 +108,42 @@ impl<'a> Planner<'a> {
 
 /// The harness's side of the stack.
 #[derive(Clone, Copy)]
-struct Frame {
+struct CallerFrame {
     stack_pointer: u64,
     /// The caller's own bytes, between the arguments and the values passed by address. Of those,
     /// the result comes first.
     watched: (u64, u64),
 }
 
-struct CallScript<'a> {
+struct CallPlan<'a> {
     planner: &'a Planner<'a>,
     isa: &'a Isa,
     noise: Noise,
-    steps: &'a mut Vec<Step>,
+    steps: &'a mut Vec<HarnessStep>,
 }
 
-impl CallScript<'_> {
-    fn enter(&mut self, call: &Call, budget: u64, signals: Signals) -> Result<Frame, Absent> {
+impl CallPlan<'_> {
+    fn enter(
+        &mut self,
+        call: &Call,
+        budget: u64,
+        signals: Signals,
+    ) -> Result<CallerFrame, MissingFunction> {
         let (entry, signature, layout) = self.planner.function(call.function)?;
         let frame = self.frame(layout);
         let stack_pointer = frame.stack_pointer as u32;
-        self.steps.push(Step::Start { noise: self.noise, entry, stack_pointer, budget, signals });
+        self.steps.push(HarnessStep::Start {
+            noise: self.noise,
+            entry,
+            stack_pointer,
+            budget,
+            signals,
+        });
         let mut next_pointee = frame.watched.1;
-        let mut lend = |script: &mut Self, placement: Placement| {
+        let mut lend = |plan: &mut Self, placement: Placement| {
             if let Placement::Behind { pointer, .. } = placement {
-                script.write(pointer, script.isa.word_bits(), next_pointee);
-                script.steps.push(Step::Point(next_pointee as u32));
+                plan.write(pointer, plan.isa.word_bits(), next_pointee);
+                plan.steps.push(HarnessStep::Point(next_pointee as u32));
                 next_pointee += POINTEE_BYTES;
             }
         };
@@ -150,7 +156,7 @@ impl CallScript<'_> {
                 let lane = self.planner.reference.map.resolve(*lane, width);
                 let bits = match (self.planner.bits_of(lane), lane) {
                     (None, LaneValue::Address { object: Object::Function(absent), .. }) => {
-                        return Err(Absent(absent));
+                        return Err(MissingFunction(absent));
                     }
                     (Some(bits), _) => bits,
                     (None, _) => self.undefined_bits(*placement, index),
@@ -163,13 +169,13 @@ impl CallScript<'_> {
     }
 
     /// Aligns the arguments as promised, and to more only by chance.
-    fn frame(&self, layout: &Layout) -> Frame {
+    fn frame(&self, layout: &CallLayout) -> CallerFrame {
         let placements = layout.params.iter().chain(&layout.result);
         let lent = placements.filter(|placement| matches!(placement, Placement::Behind { .. }));
         let watched_end = STACK.end - lent.count() as u64 * POINTEE_BYTES;
         let lowest = watched_end - CALLER_STACK - u64::from(layout.stack_bytes);
         let arguments = (lowest & !63) - (self.noise.word(777) & (64 - self.isa.stack_align));
-        Frame {
+        CallerFrame {
             stack_pointer: arguments - u64::from(self.isa.pushed_bytes()),
             watched: (arguments + u64::from(layout.stack_bytes), watched_end),
         }
@@ -189,11 +195,11 @@ impl CallScript<'_> {
         call: &OutsideCall,
         ordinal: usize,
         barriers: usize,
-    ) -> Result<(), Absent> {
+    ) -> Result<(), MissingFunction> {
         let (exit, signature, layout) = self.planner.function(call.function)?;
-        self.steps.push(Step::RunTo { exit });
+        self.steps.push(HarnessStep::RunTo { exit });
         let (bits, residue) = (self.isa.stack_align.ilog2(), self.isa.stack_residue());
-        self.expect(Slot::Int(self.isa.stack_pointer), bits, residue, Subject::StackAlignment);
+        self.expect(Slot::Int(self.isa.stack_pointer), bits, residue, SlotRole::StackAlignment);
         self.expect_float_state(0);
         let args = call.args.iter().zip(&signature.params).zip(&layout.params);
         for (index, ((arg, param), placement)) in args.enumerate() {
@@ -203,7 +209,7 @@ impl CallScript<'_> {
         self.expect_visible(call, layout);
         self.expect_barriers(barriers);
         layout.result.into_iter().for_each(|result| self.follow(result));
-        self.steps.push(Step::Leave { argument_bytes: layout.stack_bytes });
+        self.steps.push(HarnessStep::Leave { argument_bytes: layout.stack_bytes });
         if let (Some(result), Some(placement)) = (&signature.result, layout.result) {
             let noise = self.planner.reference.case.noise;
             for (lane, bits) in
@@ -215,13 +221,13 @@ impl CallScript<'_> {
         Ok(())
     }
 
-    fn expect_visible(&mut self, call: &OutsideCall, layout: &Layout) {
+    fn expect_visible(&mut self, call: &OutsideCall, layout: &CallLayout) {
         for words in call.memory.chunk_by(|a, b| a.argument == b.argument) {
             self.steps.push(match words[0].argument {
-                Some(index) => Step::Follow(layout.params[usize::from(index)].lane(0, 1)),
-                None => Step::Point(GLOBALS_BASE as u32),
+                Some(index) => HarnessStep::Follow(layout.params[usize::from(index)].lane(0, 1)),
+                None => HarnessStep::Point(GLOBALS_BASE as u32),
             });
-            self.steps.extend(words.iter().copied().map(Step::ExpectVisible));
+            self.steps.extend(words.iter().copied().map(HarnessStep::ExpectVisible));
         }
     }
 
@@ -229,56 +235,56 @@ impl CallScript<'_> {
         &mut self,
         function: FuncId,
         result: Option<&RunValue>,
-        frame: Frame,
+        frame: CallerFrame,
         barriers: usize,
-    ) -> Result<(), Absent> {
+    ) -> Result<(), MissingFunction> {
         let (_, signature, layout) = self.planner.function(function)?;
-        self.steps.push(Step::RunTo { exit: Exit::Return.address() as u32 });
+        self.steps.push(HarnessStep::RunTo { exit: Exit::Return.address() as u32 });
         self.expect_preserved(frame);
         self.expect_float_state(u64::from(layout.result == Some(Placement::Whole(Slot::X87Top))));
         if let (Some(value), Some(param), Some(placement)) =
             (result, &signature.result, layout.result)
         {
-            self.steps.push(Step::Point(frame.watched.1 as u32));
+            self.steps.push(HarnessStep::Point(frame.watched.1 as u32));
             self.demand(param, placement, value, None);
         }
-        self.steps.push(Step::Snapshot);
+        self.steps.push(HarnessStep::Snapshot);
         self.expect_barriers(barriers);
         Ok(())
     }
 
-    fn expect_preserved(&mut self, frame: Frame) {
+    fn expect_preserved(&mut self, frame: CallerFrame) {
         let (isa, noise) = (self.isa, self.noise.registers(0));
         let popped = frame.stack_pointer + u64::from(isa.pushed_bytes());
-        self.expect(Slot::Int(isa.stack_pointer), isa.word_bits(), popped, Subject::StackPointer);
+        self.expect(Slot::Int(isa.stack_pointer), isa.word_bits(), popped, SlotRole::StackPointer);
         for register in members(isa.preserved_ints) {
             let value = noise.int(register);
-            self.expect(Slot::Int(register), isa.word_bits(), value, Subject::PreservedRegister);
+            self.expect(Slot::Int(register), isa.word_bits(), value, SlotRole::PreservedRegister);
         }
         for register in members(isa.preserved_vectors) {
             let value = noise.vector(register) as u64;
-            self.expect(Slot::vector(register), 64, value, Subject::PreservedRegister);
+            self.expect(Slot::vector(register), 64, value, SlotRole::PreservedRegister);
         }
         let (start, end) = frame.watched;
-        self.steps.push(Step::ExpectIntact { start: start as u32, end: end as u32 });
+        self.steps.push(HarnessStep::ExpectIntact { start: start as u32, end: end as u32 });
     }
 
     fn expect_float_state(&mut self, x87_depth: u64) {
         if self.isa.has_x87 {
-            self.expect(Slot::X87Depth, 8, x87_depth, Subject::X87Depth);
+            self.expect(Slot::X87Depth, 8, x87_depth, SlotRole::X87Depth);
         }
-        self.expect(Slot::Modes, 64, self.isa.modes.default, Subject::Modes);
+        self.expect(Slot::Modes, 64, self.isa.modes.default, SlotRole::Modes);
     }
 
     fn expect_barriers(&mut self, count: usize) {
         if count > 0 && self.isa.needs_barriers {
-            self.steps.push(Step::ExpectBarriers(count as u32));
+            self.steps.push(HarnessStep::ExpectBarriers(count as u32));
         }
     }
 
     fn follow(&mut self, placement: Placement) {
         if let Placement::Behind { pointer, .. } = placement {
-            self.steps.push(Step::Follow(pointer));
+            self.steps.push(HarnessStep::Follow(pointer));
         }
     }
 
@@ -291,14 +297,11 @@ impl CallScript<'_> {
         bits: u64,
         is_result: bool,
     ) {
-        let (rules, slot) = (&self.isa.extension, placement.lane(lane, param.ty.lanes()));
+        let slot = placement.lane(lane, param.ty.lanes());
         let width = self.isa.target.scalar_bits(param.ty.element());
-        let (extension, extended_width) = match extension_of(param) {
-            Some(extension) => (extension, rules.bits(slot, is_result)),
-            None if param.ty == Type::I1 => (Extension::Zero, rules.given_bool),
-            None => (Extension::Zero, width),
-        };
-        self.write(slot, extended_width.max(width), extend(bits, width, extension));
+        let DefinedBits { extension, given, .. } =
+            DefinedBits::in_slot(self.isa, param, slot, is_result);
+        self.write(slot, given, extend(bits, width, extension));
     }
 
     /// Checks a value from the code: the result, or an argument.
@@ -313,52 +316,49 @@ impl CallScript<'_> {
         let width = self.isa.target.scalar_bits(element);
         for (index, lane) in value.lanes.iter().enumerate() {
             let slot = placement.lane(index, value.lanes.len());
-            let subject = Subject::Lane { argument, lane: index as u8 };
+            let role = SlotRole::Lane { argument, lane: index as u8 };
             let bits = self.planner.bits_of(*lane);
             let passes_x87 =
                 |bits| slot == Slot::X87Top && LaneValue::SomeNan.allows(element, bits);
             if *lane == LaneValue::SomeNan || lane.bits().is_some_and(passes_x87) {
-                self.steps.push(Step::Expect {
+                self.steps.push(HarnessStep::Expect {
                     slot,
                     bits: width as u8,
                     value: Expected::Nan,
-                    subject,
+                    role,
                 });
             } else if let Some(bits) = bits {
-                self.expect(slot, width, bits, subject);
+                self.expect(slot, width, bits, role);
                 self.demand_extension(param, slot, bits, argument);
                 if slot == Slot::X87Top {
-                    self.expect(Slot::X87Excess(width as u8), 1, 0, Subject::X87Rounding);
+                    self.expect(Slot::X87Excess(width as u8), 1, 0, SlotRole::X87Rounding);
                 }
             }
             if let Some(upper) = self.isa.nan_box(slot, width).filter(|_| lane.is_compared()) {
-                self.expect(upper, 32, u64::MAX, Subject::NanBox { argument });
+                self.expect(upper, 32, u64::MAX, SlotRole::NanBox { argument });
             }
         }
     }
 
     fn demand_extension(&mut self, param: &Param, slot: Slot, bits: u64, argument: Option<u16>) {
-        let extended_width = self.isa.extension.bits(slot, argument.is_none());
-        let width = self.isa.target.bits(param.ty);
-        if let Some(extension) = extension_of(param).filter(|_| width < extended_width) {
+        let width = self.isa.target.scalar_bits(param.ty.element());
+        let DefinedBits { extension, demanded, .. } =
+            DefinedBits::in_slot(self.isa, param, slot, argument.is_none());
+        if width < demanded {
             let extended = extend(bits, width, extension);
-            self.expect(slot, extended_width, extended, Subject::Extension { argument });
+            self.expect(slot, demanded, extended, SlotRole::Extension { argument });
         }
     }
 
     fn write(&mut self, slot: Slot, bits: u32, value: u64) {
-        self.steps.push(Step::Write { slot, bits: bits as u8, value });
+        self.steps.push(HarnessStep::Write { slot, bits: bits as u8, value });
     }
 
-    fn expect(&mut self, slot: Slot, bits: u32, value: u64, subject: Subject) {
+    fn expect(&mut self, slot: Slot, bits: u32, value: u64, role: SlotRole) {
         let value = Expected::Bits(value & low_bits(bits));
-        self.steps.push(Step::Expect { slot, bits: bits as u8, value, subject });
+        self.steps.push(HarnessStep::Expect { slot, bits: bits as u8, value, role });
     }
 }
 
 /// Room for any value that is passed by address: 16 lanes of a word each.
 const POINTEE_BYTES: u64 = 128;
-
-fn extension_of(param: &Param) -> Option<Extension> {
-    param.extension.filter(|_| matches!(param.ty, Type::Scalar(Scalar::Int(_))))
-}

@@ -18,7 +18,7 @@ type Alignments = SecondaryMap<GlobalId, Option<u64>>;
 
 impl Executor {
     /// A difference in code that `engine` has found to agree with `reference`.
-    pub(super) fn check_placement(
+    pub(super) fn check_global_alignment(
         &mut self,
         reference: &Reference,
         code: &Code,

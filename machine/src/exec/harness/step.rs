@@ -1,17 +1,16 @@
-//! A script: all that the harness does and checks while code runs, worked out beforehand.
+//! The harness's steps, and how one fails.
 //!
-//! Steps are plain data, so a script can be copied to another process and played there with no
-//! knowledge of the IR. That is how both executors share one convention, noise and set of checks.
+//! Steps are plain data, so they can be copied to another process that knows nothing of the IR.
 
 use phidiff_oracle::VisibleWord;
 
-use super::Fault;
 use super::noise::Noise;
 use super::signals::Signals;
+use crate::exec::Fault;
 use crate::targets::Slot;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Step {
+pub enum HarnessStep {
     /// Starts a call afresh. Code that runs more than `budget` blocks is a runaway.
     Start { noise: Noise, entry: u32, stack_pointer: u32, budget: u64, signals: Signals },
     /// Sets the low `bits` bits of a slot, and leaves the noise above them.
@@ -25,7 +24,7 @@ pub enum Step {
     /// Runs in the same way until the code traps.
     RunToTrap,
     /// Checks the low `bits` bits of a slot.
-    Expect { slot: Slot, bits: u8, value: Expected, subject: Subject },
+    Expect { slot: Slot, bits: u8, value: Expected, role: SlotRole },
     /// Checks a word at its offset from the address that [`Slot::Pointee`] is relative to.
     ExpectVisible(VisibleWord),
     /// Checks that the stack from `start` to `end` still holds its noise.
@@ -46,7 +45,7 @@ pub enum Expected {
 
 /// What a checked slot holds. Only the report of a difference needs to know.
 #[derive(Clone, Copy, Debug)]
-pub enum Subject {
+pub enum SlotRole {
     /// A lane of the result, or of an outside call's argument.
     Lane {
         argument: Option<u16>,
@@ -68,9 +67,9 @@ pub enum Subject {
     Modes,
 }
 
-/// The first step of a script that failed.
+/// The first step that failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Miss {
+pub struct FailedStep {
     pub step: usize,
     /// Where the code had got to.
     pub pc: u64,
