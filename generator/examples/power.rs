@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use phidiff_generator::{Settings, Statistics, seeded_with_runs};
 use phidiff_ir::{Feature, FeatureSet, FuncId, Target, Value};
 use phidiff_oracle::{
-    Interpreter, LaneValue, MemoryImage, Observation, OutsideCall, Reference, RunValue,
+    DeclaredCall, Interpreter, LaneValue, MemoryImage, Observation, Reference, RunValue,
 };
 
 /// Far above the steps of any generated run, so that a loop which a change makes endless ends soon.
@@ -148,7 +148,7 @@ fn differs(before: &Observation, after: &Observation) -> bool {
         let mut lanes = before.lanes.iter().zip(&after.lanes);
         lanes.any(|(before, after)| before.is_compared() && after.is_compared() && before != after)
     };
-    let calls_differ = |(before, after): (&OutsideCall, &OutsideCall)| {
+    let calls_differ = |(before, after): (&DeclaredCall, &DeclaredCall)| {
         before.function != after.function || before.args.iter().zip(&after.args).any(values_differ)
     };
     let memories_differ = |(before, after): (&MemoryImage, &MemoryImage)| {
@@ -158,7 +158,7 @@ fn differs(before: &Observation, after: &Observation) -> bool {
         })
     };
     before.result().zip(after.result()).is_some_and(values_differ)
-        || before.outside_calls.len() != after.outside_calls.len()
-        || before.outside_calls.iter().zip(&after.outside_calls).any(calls_differ)
+        || before.declared_calls.len() != after.declared_calls.len()
+        || before.declared_calls.iter().zip(&after.declared_calls).any(calls_differ)
         || before.memory.as_ref().zip(after.memory.as_ref()).is_some_and(memories_differ)
 }

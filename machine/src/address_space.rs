@@ -38,7 +38,7 @@ pub enum Exit {
     /// A run-time library function, by its index in the library.
     Library(usize),
     /// A function that is only declared, by its index in the module.
-    Outside(usize),
+    Declared(usize),
 }
 
 impl Exit {
@@ -46,7 +46,7 @@ impl Exit {
         let slot = match self {
             Self::Return => 0,
             Self::Library(index) => 1 + index as u64,
-            Self::Outside(index) => RESERVED_EXITS + index as u64,
+            Self::Declared(index) => RESERVED_EXITS + index as u64,
         };
         EXITS.start + slot * EXIT_STRIDE
     }
@@ -58,7 +58,7 @@ impl Exit {
         Some(match (address - EXITS.start) / EXIT_STRIDE {
             0 => Self::Return,
             slot @ 1..RESERVED_EXITS => Self::Library(slot as usize - 1),
-            slot => Self::Outside((slot - RESERVED_EXITS) as usize),
+            slot => Self::Declared((slot - RESERVED_EXITS) as usize),
         })
     }
 }

@@ -44,6 +44,7 @@ pub enum Aspect {
     Result,
     Memory,
     /// The order, callee or arguments of the calls to declared functions.
+    /// The name is stored with findings.
     OutsideCall,
     /// The code faulted, or did not trap where it must.
     Fault,

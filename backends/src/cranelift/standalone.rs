@@ -10,7 +10,7 @@ use phidiff_ir::{
     Function, Inst, IntPredicate, Lane, Linkage, Op, Signature, Symbol, Terminator, Type, Value,
     ValueData,
 };
-use phidiff_oracle::{GLOBALS_BASE, LaneValue, Reference, Run, RunValue, outside_result};
+use phidiff_oracle::{GLOBALS_BASE, LaneValue, Reference, Run, RunValue, declared_result};
 
 /// The count of calls to declared functions so far comes first, and then the globals.
 const GLOBALS_AT: u64 = 16;
@@ -118,7 +118,7 @@ fn stand_in(id: FuncId, signature: &Signature, reference: &Reference, run: &Run)
     let mut result =
         signature.result.as_ref().map(|result| code.body.constant(Constant::zero(result.ty)));
     for (ordinal, call) in
-        run.outcome.outside_calls.iter().enumerate().filter(|(_, call)| call.function == id)
+        run.outcome.declared_calls.iter().enumerate().filter(|(_, call)| call.function == id)
     {
         let is_now = code.equals(count, ordinal as u128);
         let args = code.body.params.clone();
@@ -129,7 +129,7 @@ fn stand_in(id: FuncId, signature: &Signature, reference: &Reference, run: &Run)
         expected = code.binary(BinaryOp::Or, expected, matches);
         result = result.map(|other| {
             let ty = code.body.ty(other);
-            let noise = outside_result(reference.case.noise, ordinal, ty, reference.target);
+            let noise = declared_result(reference.case.noise, ordinal, ty, reference.target);
             let if_true =
                 code.body.constant(Constant { ty, lanes: noise.map(Lane::Bits).collect() });
             code.emit(ty, Op::Select { condition: is_now, if_true, if_false: other })
@@ -185,7 +185,7 @@ fn driver(
     code.body.blocks[block].insts.push(Inst { result, op, flags: Flags::empty() });
 
     let count = code.load(0);
-    let mut all = code.equals(count, run.outcome.outside_calls.len() as u128);
+    let mut all = code.equals(count, run.outcome.declared_calls.len() as u128);
     if let Some((result, known)) = result.zip(run.outcome.result()) {
         all = code.and_matches(all, result, known);
     }

@@ -6,7 +6,7 @@
 use phidiff_ir::{Call, EntityRef, Extension, FuncId, Scalar, Signature, Type};
 use phidiff_machine::{DefinedBits, c_can_call};
 use phidiff_oracle::{
-    GLOBALS_BASE, LaneValue, Object, Reference, Run, RunValue, is_library_function, outside_result,
+    GLOBALS_BASE, LaneValue, Object, Reference, Run, RunValue, declared_result, is_library_function,
 };
 
 use super::target::{LlvmTarget, Runner};
@@ -14,7 +14,7 @@ use super::target::{LlvmTarget, Runner};
 /// The bit just above each narrow width is set, since that is the one that a wrong shift lets in.
 const JUNK: u64 = 0x5ca1_ab1f_dead_bfef;
 
-/// `None` if C cannot stand in for one of the case's outside functions, or no call returns.
+/// `None` if C cannot stand in for one of the case's declared functions, or no call returns.
 pub fn write(reference: &Reference) -> Option<String> {
     let (module, target) = (&reference.case.module, reference.target);
     // After a trap there is nothing left to compare with.
@@ -34,7 +34,7 @@ pub fn write(reference: &Reference) -> Option<String> {
     for (id, function) in module.functions.iter().filter(|(_, it)| it.body.is_none()) {
         if !is_library_function(&function.name) {
             text +=
-                &c_can_call(target, &function.signature).then(|| driver.outside_function(id))?;
+                &c_can_call(target, &function.signature).then(|| driver.declared_function(id))?;
         }
     }
     text += &driver.main();
@@ -99,14 +99,14 @@ impl Driver<'_> {
         self.reference.target.scalar_bits(ty.element())
     }
 
-    /// Outside calls are numbered through all of the case's calls.
-    fn outside_function(&self, id: FuncId) -> String {
+    /// Calls to declared functions are numbered through all of the case's calls.
+    fn declared_function(&self, id: FuncId) -> String {
         let Reference { case, target, .. } = self.reference;
         let function = &case.module.functions[id];
         let mut text =
             format!("\n{} {{\n  switch (outside_calls++) {{\n", prototype(id, &function.signature));
         let made =
-            self.calls.iter().flat_map(|(_, run)| run.outcome.outside_calls.iter().enumerate());
+            self.calls.iter().flat_map(|(_, run)| run.outcome.declared_calls.iter().enumerate());
         for (number, (ordinal, call)) in made.enumerate().filter(|(_, it)| it.1.function == id) {
             text += &format!("  case {number}:\n");
             for (index, (arg, param)) in call.args.iter().zip(self.params(id)).enumerate() {
@@ -114,7 +114,7 @@ impl Driver<'_> {
                 text += &self.check_value(&what, &format!("a{index}"), arg, param);
             }
             let result = self.passed(id, None).map(|result| {
-                let lanes = outside_result(case.noise, ordinal, result.ty, *target);
+                let lanes = declared_result(case.noise, ordinal, result.ty, *target);
                 format!(" {}", self.value(result, lanes.map(LaneValue::Known).collect()))
             });
             text += &format!("    return{};\n", result.unwrap_or_default());
@@ -141,7 +141,7 @@ impl Driver<'_> {
         }
         let mut outside_calls = 0;
         for (call, run) in &self.calls {
-            outside_calls += run.outcome.outside_calls.len();
+            outside_calls += run.outcome.declared_calls.len();
             text += &format!("  {{\n{}", self.call(call, run));
             text += &format!("    check(\"outside calls\", outside_calls, {outside_calls}, -1);\n");
             if has_memory {

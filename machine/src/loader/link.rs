@@ -107,7 +107,7 @@ impl<'a> Linker<'a> {
         }
         for (id, function) in functions.iter().filter(|(_, function)| function.body.is_none()) {
             let library = LIBRARY.index_of(&function.name).map(Exit::Library);
-            image.functions[id] = Some(library.unwrap_or(Exit::Outside(id.index())).address());
+            image.functions[id] = Some(library.unwrap_or(Exit::Declared(id.index())).address());
         }
         for CodeSymbol { name, place } in &self.code.symbols {
             if let (Some(Symbol::Function(id)), Some(place)) = (names.get(name), place) {

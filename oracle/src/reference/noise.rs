@@ -8,7 +8,7 @@ use super::value::mask;
 ///
 /// A quarter of the lanes are small numbers, so that programs that test a result take both ways.
 /// No lane is a NaN, whose bits a calling convention may change.
-pub fn outside_result(
+pub fn declared_result(
     noise: u64,
     ordinal: usize,
     ty: Type,

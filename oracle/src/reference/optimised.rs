@@ -80,7 +80,7 @@ impl Reference<'_> {
     /// The globals that lanes of results, and of arguments to declared functions, point into.
     fn pointees(&self, is_address: impl Fn(Scalar) -> bool) -> BTreeSet<GlobalId> {
         let values = self.conclusive().flat_map(|(_, _, run)| {
-            let args = run.outcome.outside_calls.iter().flat_map(|call| &call.args);
+            let args = run.outcome.declared_calls.iter().flat_map(|call| &call.args);
             args.chain(run.outcome.result())
         });
         let lanes = values.flat_map(|value| {
@@ -109,7 +109,7 @@ fn keep_lasting(barriers: &mut Vec<Barrier>) {
     // Before which call to a declared function a fence has run, with nothing that must stay since.
     let mut open_fence = None;
     barriers.retain(|barrier| {
-        let stretch = barrier.outside_calls;
+        let stretch = barrier.declared_calls;
         let lasts = match barrier.kind {
             BarrierKind::Fence => open_fence.replace(stretch) != Some(stretch),
             BarrierKind::Store(linkage) => linkage == Linkage::External,

@@ -13,9 +13,9 @@ pub enum Ending {
 }
 
 /// A call to a function that is only declared. It returns
-/// [`outside_result`](super::outside_result) of its position in the run's list.
+/// [`declared_result`](super::declared_result) of its position in the run's list.
 #[derive(Clone, Debug, PartialEq)]
-pub struct OutsideCall {
+pub struct DeclaredCall {
     pub function: FuncId,
     pub args: SmallVec<[RunValue; 1]>,
     /// Memory that the callee could read, where a misplaced or missing store would show.
@@ -40,7 +40,7 @@ pub struct Observation {
     pub ending: Ending,
     /// `None` after a trap, because a compiler may drop the stores before one.
     pub memory: Option<MemoryImage>,
-    pub outside_calls: Vec<OutsideCall>,
+    pub declared_calls: Vec<DeclaredCall>,
 }
 
 impl Observation {
@@ -54,7 +54,7 @@ impl Observation {
     /// Whether there is more to compare than that the call returns and harms nothing.
     pub fn observes_anything(&self) -> bool {
         self.result().is_some_and(RunValue::is_compared)
-            || !self.outside_calls.is_empty()
+            || !self.declared_calls.is_empty()
             || self.memory.as_ref().is_none_or(MemoryImage::has_defined_change)
     }
 }
@@ -63,7 +63,7 @@ impl Observation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Barrier {
     /// How many calls to declared functions came before it.
-    pub outside_calls: usize,
+    pub declared_calls: usize,
     pub kind: BarrierKind,
     /// Whether, before the next barrier, comes an access that not even an optimiser may delete: to
     /// an external variable, and either atomic or a store that changes it.

@@ -39,13 +39,13 @@ impl Reference<'_> {
     }
 
     fn show_outcome(&self, f: &mut Formatter, outcome: &Observation) -> fmt::Result {
-        for call in outcome.outside_calls.iter().take(MAX_LINES) {
+        for call in outcome.declared_calls.iter().take(MAX_LINES) {
             let args: Vec<_> = call.args.iter().map(ToString::to_string).collect();
             let name = self.case.module.name(Symbol::Function(call.function));
             writeln!(f, "  calls @{name}({})", args.join(", "))?;
         }
-        if outcome.outside_calls.len() > MAX_LINES {
-            writeln!(f, "  makes {} more calls", outcome.outside_calls.len() - MAX_LINES)?;
+        if outcome.declared_calls.len() > MAX_LINES {
+            writeln!(f, "  makes {} more calls", outcome.declared_calls.len() - MAX_LINES)?;
         }
         outcome.memory.iter().try_for_each(|memory| self.show_changes(f, memory))?;
         match &outcome.ending {

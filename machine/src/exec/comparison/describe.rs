@@ -2,7 +2,7 @@
 
 use phidiff_ir::{EntityRef, FuncId, Scalar};
 use phidiff_oracle::{
-    ByteValue, GLOBALS_BASE, LaneValue, MemoryImage, OutsideCall, Reference, Run, RunValue,
+    ByteValue, DeclaredCall, GLOBALS_BASE, LaneValue, MemoryImage, Reference, Run, RunValue,
     ShownLane, VisibleWord,
 };
 
@@ -28,8 +28,8 @@ pub struct FailedCall<'a> {
 /// What the code was heading for when a step failed.
 #[derive(Clone, Copy)]
 enum NextEvent<'a> {
-    /// An outside call and its number, from 1.
-    Outside(&'a OutsideCall, usize),
+    /// A call to a declared function and its number, from 1.
+    Declared(&'a DeclaredCall, usize),
     End,
 }
 
@@ -42,8 +42,8 @@ impl FailedCall<'_> {
             .skip(1)
             .filter(|step| matches!(step, HarnessStep::Leave { .. }))
             .count();
-        let outside = self.run.outcome.outside_calls.get(answered);
-        let next = outside.map_or(NextEvent::End, |call| NextEvent::Outside(call, answered + 1));
+        let declared = self.run.outcome.declared_calls.get(answered);
+        let next = declared.map_or(NextEvent::End, |call| NextEvent::Declared(call, answered + 1));
         if let Some(HarnessStep::ExpectVisible(word)) = steps.last() {
             return self.wrong_word(*word, failure.found, next);
         }
@@ -96,7 +96,7 @@ impl FailedCall<'_> {
 
     fn name_event(&self, next: NextEvent) -> String {
         match next {
-            NextEvent::Outside(call, number) => {
+            NextEvent::Declared(call, number) => {
                 format!("outside call {number}, to @{}", self.name(call.function))
             }
             NextEvent::End if self.run.outcome.memory.is_none() => "the trap".to_owned(),
@@ -106,7 +106,7 @@ impl FailedCall<'_> {
 
     fn expected_event(&self, next: NextEvent) -> String {
         match next {
-            NextEvent::Outside(call, _) => format!("a call to @{}", self.name(call.function)),
+            NextEvent::Declared(call, _) => format!("a call to @{}", self.name(call.function)),
             NextEvent::End if self.run.outcome.memory.is_none() => "a trap".to_owned(),
             NextEvent::End => "a return".to_owned(),
         }
@@ -115,18 +115,18 @@ impl FailedCall<'_> {
     fn wrong_exit(&self, exit: u64, next: NextEvent) -> Verdict {
         let functions = &self.reference.case.module.functions;
         let (aspect, actual) = match (Exit::at(exit), next) {
-            (Some(Exit::Outside(index)), _) if index < functions.len() => {
+            (Some(Exit::Declared(index)), _) if index < functions.len() => {
                 (Aspect::OutsideCall, format!("a call to @{}", self.name(FuncId::new(index))))
             }
-            (Some(Exit::Return), NextEvent::Outside(..)) => {
+            (Some(Exit::Return), NextEvent::Declared(..)) => {
                 (Aspect::OutsideCall, "a return".to_owned())
             }
             (Some(Exit::Return), NextEvent::End) => (Aspect::Fault, "a return".to_owned()),
             _ => return self.fault(Cause::Fetch.into(), exit, next),
         };
         let answered = match next {
-            NextEvent::Outside(_, number) => number - 1,
-            NextEvent::End => self.run.outcome.outside_calls.len(),
+            NextEvent::Declared(_, number) => number - 1,
+            NextEvent::End => self.run.outcome.declared_calls.len(),
         };
         let place = match answered {
             0 => "what the function does first".to_owned(),
@@ -202,7 +202,7 @@ impl FailedCall<'_> {
         next: NextEvent<'v>,
     ) -> (Aspect, String, Option<&'v RunValue>) {
         match (argument.map(usize::from), next) {
-            (Some(index), NextEvent::Outside(call, _)) => {
+            (Some(index), NextEvent::Declared(call, _)) => {
                 let name = format!("argument {} of {}", index + 1, self.name_event(next));
                 (Aspect::OutsideCall, name, call.args.get(index))
             }

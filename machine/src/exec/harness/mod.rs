@@ -184,7 +184,7 @@ impl<P: Processor> Harness<'_, P> {
                 Some(Exit::Library(index)) => {
                     self.serve(LIBRARY.get(index).ok_or(Cause::Fetch)?)?
                 }
-                Some(Exit::Outside(_)) => return Ok(()),
+                Some(Exit::Declared(_)) => return Ok(()),
                 Some(Exit::Return) => {
                     self.call.frame = self.call.entry_frame;
                     return Ok(());

@@ -1,9 +1,10 @@
-//! Writes the steps for one call: the hostile start, the outside calls, and every check.
+//! Writes the steps for one call: the hostile start, the calls to declared functions, and every
+//! check.
 
 use phidiff_ir::{Call, FuncId, Param, SecondaryMap, Signature};
 use phidiff_oracle::{
-    Ending, GLOBALS_BASE, LaneValue, Object, OutsideCall, Reference, Run, RunValue,
-    harness_can_call, outside_result,
+    DeclaredCall, Ending, GLOBALS_BASE, LaneValue, Object, Reference, Run, RunValue,
+    declared_result, harness_can_call,
 };
 use smallvec::SmallVec;
 
@@ -74,11 +75,11 @@ impl<'a> Planner<'a> {
         let frame = plan.enter(call, self.budget.blocks(run), signals)?;
         let mut barriers = run.barriers.iter().peekable();
         let mut barriers_before = |ordinal| {
-            std::iter::from_fn(|| barriers.next_if(|barrier| barrier.outside_calls <= ordinal))
+            std::iter::from_fn(|| barriers.next_if(|barrier| barrier.declared_calls <= ordinal))
                 .count()
         };
-        for (ordinal, outside) in run.outcome.outside_calls.iter().enumerate() {
-            plan.answer(outside, ordinal, barriers_before(ordinal))?;
+        for (ordinal, declared) in run.outcome.declared_calls.iter().enumerate() {
+            plan.answer(declared, ordinal, barriers_before(ordinal))?;
         }
         match &run.outcome.ending {
             Ending::Trapped => plan.steps.push(HarnessStep::RunToTrap),
@@ -192,7 +193,7 @@ impl CallPlan<'_> {
 
     fn answer(
         &mut self,
-        call: &OutsideCall,
+        call: &DeclaredCall,
         ordinal: usize,
         barriers: usize,
     ) -> Result<(), MissingFunction> {
@@ -213,7 +214,7 @@ impl CallPlan<'_> {
         if let (Some(result), Some(placement)) = (&signature.result, layout.result) {
             let noise = self.planner.reference.case.noise;
             for (lane, bits) in
-                outside_result(noise, ordinal, result.ty, self.isa.target).enumerate()
+                declared_result(noise, ordinal, result.ty, self.isa.target).enumerate()
             {
                 self.give(result, placement, lane, bits as u64, true);
             }
@@ -221,7 +222,7 @@ impl CallPlan<'_> {
         Ok(())
     }
 
-    fn expect_visible(&mut self, call: &OutsideCall, layout: &CallLayout) {
+    fn expect_visible(&mut self, call: &DeclaredCall, layout: &CallLayout) {
         for words in call.memory.chunk_by(|a, b| a.argument == b.argument) {
             self.steps.push(match words[0].argument {
                 Some(index) => HarnessStep::Follow(layout.params[usize::from(index)].lane(0, 1)),

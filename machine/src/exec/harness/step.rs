@@ -31,7 +31,7 @@ pub enum HarnessStep {
     ExpectIntact { start: u32, end: u32 },
     /// Checks that at least so many barriers ran since the last `RunTo` began.
     ExpectBarriers(u32),
-    /// Returns from an outside call, having spoiled all that a callee may.
+    /// Returns from a call to a declared function, having spoiled all that a callee may.
     Leave { argument_bytes: u32 },
     /// Copies out the globals.
     Snapshot,
@@ -46,7 +46,7 @@ pub enum Expected {
 /// What a checked slot holds. Only the report of a difference needs to know.
 #[derive(Clone, Copy, Debug)]
 pub enum SlotRole {
-    /// A lane of the result, or of an outside call's argument.
+    /// A lane of the result, or of an argument to a declared function.
     Lane {
         argument: Option<u16>,
         lane: u8,

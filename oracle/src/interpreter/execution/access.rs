@@ -49,7 +49,7 @@ impl Execution<'_, '_> {
         }
         if let (true, Place::Global(range)) = (access.writes, &place) {
             let State { visibility, memory, .. } = &mut *self.state;
-            visibility.before_write(memory, range.clone(), self.outside_calls.last_mut());
+            visibility.before_write(memory, range.clone(), self.declared_calls.last_mut());
         }
         if let (Some(rival), Place::Global(range)) = (self.conditions.rival, &place) {
             let cell = rival.start..rival.start + rival.format.size();
@@ -124,7 +124,7 @@ impl Execution<'_, '_> {
     }
 
     fn barrier(&self, kind: BarrierKind) -> Barrier {
-        Barrier { outside_calls: self.outside_calls.len(), kind, precedes_lasting_access: false }
+        Barrier { declared_calls: self.declared_calls.len(), kind, precedes_lasting_access: false }
     }
 
     /// Notes an access that an optimiser must keep, if other modules can make one too.

@@ -9,7 +9,7 @@ use crate::MAX_CALL_DEPTH;
 use crate::interpreter::arithmetic::float;
 use crate::interpreter::program::{Action, Callee, Register, Step};
 use crate::reference::{
-    Ending, LaneValue, MAX_DECLARED_CALLS, Object, OutsideCall, Reason, RunValue, outside_result,
+    DeclaredCall, Ending, LaneValue, MAX_DECLARED_CALLS, Object, Reason, RunValue, declared_result,
 };
 
 /// How many lanes one step of the budget sets aside and brings back.
@@ -191,7 +191,7 @@ impl<'a> Execution<'a, '_> {
     }
 
     fn call_declared(&mut self, step: &Step, function: FuncId) -> Result<(), Reason> {
-        let (signature, ordinal) = (self.signature_of(function), self.outside_calls.len());
+        let (signature, ordinal) = (self.signature_of(function), self.declared_calls.len());
         if ordinal == MAX_DECLARED_CALLS {
             return Err(Reason::DeclaredCallLimit);
         }
@@ -210,11 +210,11 @@ impl<'a> Execution<'a, '_> {
             start += param.ty.lanes();
             RunValue::observed(param.ty, &in_transit[start - param.ty.lanes()..start])
         });
-        self.outside_calls.push(OutsideCall { function, args: args.collect(), memory: visible });
+        self.declared_calls.push(DeclaredCall { function, args: args.collect(), memory: visible });
         in_transit.clear();
         if let Some(result) = &signature.result {
             let lanes =
-                outside_result(self.conditions.noise, ordinal, result.ty, self.program.target);
+                declared_result(self.conditions.noise, ordinal, result.ty, self.program.target);
             in_transit.extend(lanes.map(LaneValue::Known));
         }
         Ok(())

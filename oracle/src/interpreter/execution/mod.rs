@@ -18,7 +18,7 @@ use self::visibility::Visibility;
 use super::memory::{Byte, Format, Memory};
 use super::program::{Action, Callee, Landing, Program, Register, Step};
 use crate::reference::{
-    Barrier, Coverage, Ending, Inconclusive, LaneValue, Observation, OutsideCall, Reason, Run,
+    Barrier, Coverage, DeclaredCall, Ending, Inconclusive, LaneValue, Observation, Reason, Run,
 };
 
 /// Sees, and may change, each value as it is defined.
@@ -92,7 +92,7 @@ pub struct Execution<'a, 'observer> {
     next_step: usize,
     steps: u64,
     coverage: Coverage,
-    outside_calls: Vec<OutsideCall>,
+    declared_calls: Vec<DeclaredCall>,
     barriers: Vec<Barrier>,
     /// The last `seq_cst` fence, unless a global was accessed since.
     latest_fence: Option<Barrier>,
@@ -121,7 +121,7 @@ impl<'a, 'observer> Execution<'a, 'observer> {
             next_step: 0,
             steps: 0,
             coverage: Coverage::empty(program.numbering.clone()),
-            outside_calls: Vec::new(),
+            declared_calls: Vec::new(),
             barriers: Vec::new(),
             latest_fence: None,
             weak_matches: 0,
@@ -289,7 +289,7 @@ impl<'a, 'observer> Execution<'a, 'observer> {
         let Memory { globals, codec, stack, .. } = &self.state.memory;
         let memory = (ending != Ending::Trapped).then(|| globals.image(codec));
         let run = Run {
-            outcome: Observation { ending, memory, outside_calls: self.outside_calls },
+            outcome: Observation { ending, memory, declared_calls: self.declared_calls },
             steps: self.steps,
             stack_bytes: stack.most_used,
             coverage: self.coverage,

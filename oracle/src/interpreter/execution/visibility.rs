@@ -16,7 +16,7 @@ use fixedbitset::FixedBitSet;
 use phidiff_ir::{EntityRef, GlobalId, Linkage, Module, Symbol};
 
 use crate::interpreter::memory::{Access, Byte, Format, Memory, Place};
-use crate::reference::{GLOBALS_BASE, LaneValue, Object, OutsideCall, VisibleWord};
+use crate::reference::{DeclaredCall, GLOBALS_BASE, LaneValue, Object, VisibleWord};
 
 const WORD: usize = 8;
 /// The most bytes that are recorded of one write or object.
@@ -74,7 +74,7 @@ impl Visibility {
         &mut self,
         memory: &Memory,
         bytes: Range<usize>,
-        last_call: Option<&mut OutsideCall>,
+        last_call: Option<&mut DeclaredCall>,
     ) {
         let global = || memory.map.global_at(GLOBALS_BASE + bytes.start as u64);
         if self.words_left == 0 || !global().is_some_and(|it| self.visible[it.index()]) {
