@@ -12,7 +12,7 @@ mod wrappers;
 
 use fastrand::Rng;
 use numbers::{Mood, Numbers};
-use phidiff_ir::{Call, Case, Constant, FuncId, Lane, Module, Target, Type};
+use phidiff_ir::{Call, Case, Constant, FuncId, Lane, Module, Symbol, Target, Type};
 use scratch::{Builder, Scratch, can_hold_address};
 use uses::{Use, Uses};
 pub use wrappers::wrap_calls;
@@ -177,7 +177,23 @@ impl Search<'_> {
                 args[to] = args[from].clone();
             }
         }
+        if count > 1 && self.random.u8(..3) == 0 {
+            self.overlap(&mut args);
+        }
         Call { function: self.function, args, expected: None }
+    }
+
+    /// Moves one address to just above or below another, so that what they point to overlaps.
+    fn overlap(&mut self, args: &mut [Constant]) {
+        let lanes = args.iter_mut().flat_map(|arg| &mut arg.lanes);
+        let mut addresses: Vec<_> = lanes
+            .filter(|lane| matches!(lane, Lane::Address { symbol: Symbol::Global(_), .. }))
+            .collect();
+        self.random.shuffle(&mut addresses);
+        if let [Lane::Address { symbol, offset }, moved, ..] = &mut addresses[..] {
+            let distance = [-3, -1, -1, 1, 1, 3][self.random.usize(..6)] << self.random.u8(..5);
+            **moved = Lane::Address { symbol: *symbol, offset: offset.wrapping_add(distance) };
+        }
     }
 
     fn argument(&mut self, index: usize, mood: Mood) -> Constant {

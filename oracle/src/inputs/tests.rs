@@ -100,3 +100,17 @@ fn wrappers_pass_odd_types_and_expose_the_result() {
         "{shown}"
     );
 }
+
+#[test]
+fn pointers_come_close_enough_to_overlap_from_either_side() {
+    let case = with_inputs("define ptr @f(ptr %a, ptr %b, i8 %n) { ret ptr %a }", Target::X86_64);
+    let map = crate::MemoryMap::new(&case.module, Target::X86_64).unwrap();
+    let distances = case.calls.iter().filter_map(|call| {
+        let address = |index: usize| map.resolve(call.args[index].lanes[0], 64).bits();
+        Some(address(0)? as i128 - address(1)? as i128)
+    });
+    let distances: Vec<_> = distances.collect();
+    for close in [-8..0, 1..9] {
+        assert!(distances.iter().any(|it| close.contains(it)), "{distances:?}");
+    }
+}

@@ -20,7 +20,7 @@ pub struct ConfigTally {
     pub unsupported: u64,
     /// Why cases were unsupported, or lost to the executor or an error.
     pub reasons: Reasons,
-    /// How many cases each executor ran or was the last to refuse.
+    /// How many cases each executor compared. One that only refused cases has 0.
     pub executors: BTreeMap<EngineKind, u64>,
 }
 
@@ -44,7 +44,8 @@ impl ConfigTally {
             }
         }
         if let Some(executor) = outcome.exec {
-            *self.executors.entry(executor).or_default() += 1;
+            let is_compared = matches!(outcome.status, TestStatus::Compared);
+            *self.executors.entry(executor).or_default() += u64::from(is_compared);
         }
     }
 
@@ -65,7 +66,7 @@ impl ConfigTally {
     }
 
     /// The executor that the configuration needs. Each takes only what those before it refuse, so
-    /// this is the last that was given a tenth of the cases or more.
+    /// this is the last that compared a tenth of the cases or more.
     pub fn executor(&self) -> Option<EngineKind> {
         let total: u64 = self.executors.values().sum();
         self.executors.iter().rfind(|(_, cases)| **cases * 10 >= total).map(|(kind, _)| *kind)
@@ -74,5 +75,19 @@ impl ConfigTally {
     /// Whether under half of the cases got a verdict.
     pub fn is_mostly_untested(&self) -> bool {
         (self.compared + self.not_compiled) * 2 < self.cases
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_executor_counts_only_the_cases_that_it_compared() {
+        let mut tally = ConfigTally::default();
+        for status in [TestStatus::Compared, TestStatus::Unsupported("AVX-512".into())] {
+            tally.count(&Outcome { exec: Some(EngineKind::Native), ..status.into() });
+        }
+        assert_eq!((tally.compared, tally.executors[&EngineKind::Native]), (1, 1));
     }
 }
