@@ -31,7 +31,7 @@ impl Runs {
         }
     }
 
-    /// For an executor that has no rival, whose runs would cost a tenth of all the time.
+    /// For a case that is not run against its rival, whose runs would cost a tenth of all the time.
     pub fn into_reference_without_rival(self, case: &Case) -> Result<Reference<'_>, Unsupported> {
         match self.made {
             Some((setting, runs)) => Ok(Reference::from_runs(case, setting, runs)),

@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::Result;
 use phidiff_ir::Case;
-use phidiff_machine::Check;
 
 use super::progress::Progress;
 use super::source::CaseSource;
@@ -93,11 +92,12 @@ impl Round<'_> {
             cases.push((number, case));
             runs.push(its_runs);
         }
-        let has_rival = tester.spec().exec.offers(Check::Rival);
-        let references = runs.into_iter().zip(&cases).map(|(runs, (_, case))| match has_rival {
-            true => runs.into_reference(case),
-            false => runs.into_reference_without_rival(case),
-        });
+        let exec = tester.spec().exec;
+        let references =
+            runs.into_iter().zip(&cases).map(|(runs, (_, case))| match exec.wants_rival(case) {
+                true => runs.into_reference(case),
+                false => runs.into_reference_without_rival(case),
+            });
         let references =
             tester.clock().time(Stage::Generate, || references.collect::<Result<Vec<_>, _>>())?;
         let subjects: Vec<_> = references.iter().map(Subject::from).collect();

@@ -41,10 +41,11 @@ impl Arbiter<'_> {
 
     /// One engine's own verdict.
     fn check(&mut self, kind: EngineKind) -> Result<Verdict, ExecError> {
-        let verdict = self.engines.get(kind)?.check(&mut self.comparison, self.image)?;
+        let verdict =
+            self.engines.get(kind)?.check(&mut self.comparison, self.image, Grace::Usual)?;
         match runaway_call(&verdict) {
             Some(call) if !kind.offers(Check::BlockCount) && !self.is_counted_runaway(call) => {
-                self.run(kind, None, Grace::Long)
+                self.engines.get(kind)?.check(&mut self.comparison, self.image, Grace::Long)
             }
             _ => Ok(verdict),
         }
@@ -52,7 +53,7 @@ impl Arbiter<'_> {
 
     fn is_counted_runaway(&mut self, call: usize) -> bool {
         let counter = self.engines.find(|it| it.offers(Check::BlockCount));
-        let verdict = counter.and_then(|it| self.run(it, Some(call), Grace::Usual).ok());
+        let verdict = counter.and_then(|it| self.run(it, call, Grace::Usual).ok());
         verdict.as_ref().and_then(runaway_call).is_some()
     }
 
@@ -96,19 +97,14 @@ impl Arbiter<'_> {
 
     fn refutes(&mut self, processor: EngineKind, difference: &Difference) -> bool {
         let grace = if difference.aspect == Aspect::Runaway { Grace::Short } else { Grace::Usual };
-        matches!(self.run(processor, Some(difference.call), grace), Ok(Verdict::Agrees))
+        matches!(self.run(processor, difference.call, grace), Ok(Verdict::Agrees))
     }
 
-    /// Makes every call, or only one, without a rival.
-    fn run(
-        &mut self,
-        kind: EngineKind,
-        only: Option<usize>,
-        grace: Grace,
-    ) -> Result<Verdict, ExecError> {
+    /// Makes one call, without a rival.
+    fn run(&mut self, kind: EngineKind, call: usize, grace: Grace) -> Result<Verdict, ExecError> {
         let engine = self.engines.get(kind)?;
         engine.load(self.image, grace)?;
-        self.comparison.run(engine, only)
+        self.comparison.run(engine, Some(call))
     }
 }
 

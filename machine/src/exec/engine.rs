@@ -3,12 +3,14 @@
 //! To add an engine, give it a variant of [`EngineKind`], a [`Profile`] and an [`Engine`]. Nothing
 //! else branches on which one it is.
 
+use phidiff_ir::Case;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::ExecError;
 use super::comparison::Comparison;
-use super::emulator::Emulator;
+use super::emulator::{Emulator, RivalWrite};
+use super::harness::signals::SignalSample;
 use super::harness::step::{FailedStep, HarnessStep};
 use super::native::Native;
 use crate::loader::Image;
@@ -50,9 +52,10 @@ impl ExecKind {
         }
     }
 
-    /// Whether any of those engines makes this check.
-    pub fn offers(self, check: Check) -> bool {
-        self.engines().iter().any(|engine| engine.offers(check))
+    /// Whether the rival's runs of a generated case are worth interpreting.
+    pub fn wants_rival(self, case: &Case) -> bool {
+        self.engines().iter().any(|engine| engine.offers(Check::Rival))
+            || SignalSample::Dense.includes(case)
     }
 }
 
@@ -79,19 +82,19 @@ pub enum EngineKind {
     Native,
 }
 
-/// A check that not every engine can make.
+/// A check that not every engine makes on every case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Check {
-    /// Runs each call against another thread's write.
+pub(super) enum Check {
+    /// Runs each call against another thread's write. The processor does so for a sample.
     Rival,
-    /// Counts the barriers that run.
+    /// Counts the barriers that run. The processor does so for a sample.
     Barriers,
     /// Stops runaway code by counting its blocks. The other engines time it.
     BlockCount,
 }
 
 impl Check {
-    /// The check without which an engine cannot see a difference in this aspect.
+    /// The check without which an engine cannot refute a difference in this aspect.
     pub(super) fn needed_for(aspect: Aspect) -> Option<Self> {
         match aspect {
             Aspect::Atomicity => Some(Self::Rival),
@@ -144,7 +147,7 @@ impl EngineKind {
         }
     }
 
-    pub fn offers(self, check: Check) -> bool {
+    pub(super) fn offers(self, check: Check) -> bool {
         self.profile().checks.contains(&check)
     }
 
@@ -181,7 +184,18 @@ pub(super) trait Engine {
     ) -> Result<HarnessReport<'_>, ExecError>;
 
     /// Loads the image, and makes every check that the engine offers on every call.
-    fn check(&mut self, comparison: &mut Comparison, image: &Image) -> Result<Verdict, ExecError>;
+    fn check(
+        &mut self,
+        comparison: &mut Comparison,
+        image: &Image,
+        grace: Grace,
+    ) -> Result<Verdict, ExecError>;
+
+    /// Sets what the rival does in the runs that follow.
+    fn set_rival(&mut self, write: Option<RivalWrite>);
+
+    /// At how many moments of the last run the rival could have written.
+    fn rival_moments(&self) -> usize;
 
     /// Whether, since the image was loaded, code has run in which a processor could find something
     /// wrong that this engine does not.

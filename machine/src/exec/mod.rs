@@ -26,8 +26,8 @@ use phidiff_oracle::Reference;
 
 use self::arbiter::Arbiter;
 use self::comparison::Comparison;
-pub use self::engine::{Check, EngineKind, ExecKind};
 use self::engine::{Engine, Engines, Grace, HarnessReport};
+pub use self::engine::{EngineKind, ExecKind};
 pub(crate) use self::fault::{Cause, Fault};
 pub use self::harness::signals::SignalSample;
 use self::harness::step::HarnessStep;

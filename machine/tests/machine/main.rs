@@ -15,6 +15,8 @@ mod native;
 mod placement;
 mod rival;
 mod stack;
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+mod trace;
 mod visibility;
 mod wrong_code;
 

@@ -20,9 +20,9 @@ fn a_write_between_the_halves_of_an_unlocked_instruction_is_lost() {
     let text = with_rival(ADD, "i32", "40");
     for (target, cell) in [(X86_32, "dword ptr [g]"), (X86_64, "dword ptr [rip + g]")] {
         let locked = assemble(target, &format!("lock add {cell}, 2; ret"));
-        assert_eq!(emulate(target, &text, &locked), Verdict::Agrees);
+        assert_eq!(check(target, &text, &locked), Verdict::Agrees);
         let unlocked = assemble(target, &format!("add {cell}, 2; ret"));
-        let found = difference(emulate(target, &text, &unlocked), Aspect::Atomicity);
+        let found = difference(check(target, &text, &unlocked), Aspect::Atomicity);
         assert!(
             found.place.contains("writes 40 at byte 0 of @g just before access 2 of 2"),
             "{found}"
@@ -36,11 +36,11 @@ fn the_retry_path_of_a_loop_is_taken() {
     let program =
         |step| format!("mov eax, [g]; mov ecx, 2; 1: {step}; lock cmpxchg [g], ecx; jne 1b; ret");
     assert_eq!(
-        emulate(X86_32, &text, &assemble(X86_32, &program("lea ecx, [eax + 2]"))),
+        check(X86_32, &text, &assemble(X86_32, &program("lea ecx, [eax + 2]"))),
         Verdict::Agrees
     );
     difference(
-        emulate(X86_32, &text, &assemble(X86_32, &program("add ecx, eax"))),
+        check(X86_32, &text, &assemble(X86_32, &program("add ecx, eax"))),
         Aspect::Atomicity,
     );
 }
@@ -58,7 +58,7 @@ fn a_load_in_two_halves_is_torn() {
     let text = with_rival(text, "i64", "-1");
     assert_agrees(X86_32, "", &text);
     let halves = assemble(X86_32, "mov eax, [g]; mov edx, [g + 4]; ret");
-    difference(emulate(X86_32, &text, &halves), Aspect::Atomicity);
+    difference(check(X86_32, &text, &halves), Aspect::Atomicity);
 }
 
 #[test]

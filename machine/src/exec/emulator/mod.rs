@@ -207,16 +207,6 @@ impl Emulator {
         Ok(())
     }
 
-    /// Sets what the rival does in the runs that follow.
-    pub fn set_rival(&mut self, write: Option<RivalWrite>) {
-        self.hook_state.borrow_mut().rival = write.map(rival::RivalThread::new);
-    }
-
-    /// At how many moments of the last run the rival could have written.
-    pub fn rival_moments(&self) -> usize {
-        self.hook_state.borrow().rival.as_ref().map_or(0, |rival| rival.moments)
-    }
-
     fn unload(&mut self) -> Result<(), uc_error> {
         if let Some(hook) = self.cell_hook.take() {
             self.unicorn.remove_hook(hook)?;
@@ -261,13 +251,26 @@ impl Engine for Emulator {
         self.load_with(image, None)
     }
 
-    fn check(&mut self, comparison: &mut Comparison, image: &Image) -> Result<Verdict, ExecError> {
+    fn check(
+        &mut self,
+        comparison: &mut Comparison,
+        image: &Image,
+        _: Grace,
+    ) -> Result<Verdict, ExecError> {
         let write = comparison.rival_write();
         self.load_with(image, write.map(|it| it.address..it.address + it.size as u64))?;
         match (comparison.run(self, None)?, write) {
             (Verdict::Agrees, Some(write)) => comparison.run_against(self, write),
             (verdict, _) => Ok(verdict),
         }
+    }
+
+    fn set_rival(&mut self, write: Option<RivalWrite>) {
+        self.watch.borrow_mut().rival = write.map(rival::RivalThread::new);
+    }
+
+    fn rival_moments(&self) -> usize {
+        self.watch.borrow().rival.as_ref().map_or(0, |rival| rival.moments)
     }
 
     fn may_hide_faults(&self) -> bool {

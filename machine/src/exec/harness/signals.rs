@@ -16,13 +16,26 @@ use crate::exec::GuestMemory;
 use crate::loader::Image;
 use crate::targets::Isa;
 
-/// How many of the longer cases with noise are run with signals: one in this many.
+/// How many of the longer cases with noise are run with signals, and on the processor have their
+/// barriers and their rival checked: one in this many.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum SignalSample {
     /// For a fast compiler, beside which running the code takes most of the time.
     #[default]
     Sparse = 64,
     Dense = 4,
+}
+
+impl SignalSample {
+    /// Whether the case's noise puts it in the sample.
+    pub(super) fn includes(self, case: &Case) -> bool {
+        case.noise.is_multiple_of(self as u64)
+    }
+
+    /// Whether this code of the case is to be run one instruction at a time.
+    pub(super) fn chooses(self, case: &Case, image: &Image) -> bool {
+        self.includes(case) || image.text_size <= SHORT_TEXT
+    }
 }
 
 /// The most bytes of instructions in code that counts as short.
@@ -54,9 +67,8 @@ impl Signals {
         sample: SignalSample,
         runs: usize,
     ) -> Option<Self> {
-        let is_chosen = case.noise.is_multiple_of(sample as u64) || image.text_size <= SHORT_TEXT;
         let nanos = if case.noise == 0 { THOROUGH_NANOS } else { SAMPLED_NANOS };
-        is_chosen.then(|| {
+        sample.chooses(case, image).then(|| {
             let mut defined = case.module.functions.values().filter(|it| it.body.is_some());
             let has_none = defined.all(|it| it.hints.iter().any(|hint| hint == "noredzone"));
             let red_zone = if has_none { 0 } else { isa.red_zone };

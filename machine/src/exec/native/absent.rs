@@ -1,6 +1,7 @@
 //! Stands in for native execution on hosts that cannot do it.
 
 use super::comparison::Comparison;
+use super::emulator::RivalWrite;
 use super::harness::step::HarnessStep;
 use super::{Engine, ExecError, Grace, HarnessReport};
 use crate::Verdict;
@@ -20,7 +21,15 @@ impl Engine for Native {
         match *self {}
     }
 
-    fn check(&mut self, _: &mut Comparison, _: &Image) -> Result<Verdict, ExecError> {
+    fn check(&mut self, _: &mut Comparison, _: &Image, _: Grace) -> Result<Verdict, ExecError> {
+        match *self {}
+    }
+
+    fn set_rival(&mut self, _: Option<RivalWrite>) {
+        match *self {}
+    }
+
+    fn rival_moments(&self) -> usize {
         match *self {}
     }
 

@@ -7,16 +7,20 @@ mod protocol;
 mod sandbox;
 mod signals;
 mod switch;
+mod trace;
 mod worker;
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::sync::Mutex;
 
 use object::Architecture;
+use phidiff_oracle::Coverage;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use self::protocol::{Message, Shared, WorkerRequest};
+use self::trace::Trace;
 use super::comparison::Comparison;
+use super::emulator::RivalWrite;
 use super::harness::noise::Noise;
 use super::harness::signals::Signals;
 use super::harness::step::{FailedStep, HarnessStep};
@@ -27,11 +31,16 @@ use crate::address_space::{CODE, Exit, PAGE, STACK};
 use crate::loader::Image;
 use crate::targets::Isa;
 
+/// How many instructions are traced in a case with noise, and in one without.
+const SAMPLED_STEPS: usize = 1000;
+const THOROUGH_STEPS: usize = 250_000;
+
 pub struct Native {
     isa: &'static Isa,
     worker: NativeWorker,
     is_loaded: bool,
     grace: Grace,
+    trace: Trace,
 }
 
 impl Native {
@@ -41,7 +50,8 @@ impl Native {
             return Err(ExecError::NotNative);
         }
         let worker = NativeWorker::spawn(isa, 0).map_err(ExecError::Worker)?;
-        let mut native = Self { isa, worker, is_loaded: false, grace: Grace::Usual };
+        let (grace, trace) = Default::default();
+        let mut native = Self { isa, worker, is_loaded: false, grace, trace };
         if native.runs_a_return()? { Ok(native) } else { Err(ExecError::NotNative) }
     }
 
@@ -63,6 +73,36 @@ impl Native {
         Ok(self.run_harness(&image, &steps, 0)?.0.is_none())
     }
 
+    /// Makes each call that has a barrier or a rival again, one instruction at a time. If there are
+    /// too many instructions, a case without noise has no verdict, unless the calls that are left
+    /// take no new path.
+    fn check_threads(&mut self, comparison: &mut Comparison) -> Result<Verdict, ExecError> {
+        let is_thorough = comparison.is_thorough();
+        self.trace.steps_left = if is_thorough { THOROUGH_STEPS } else { SAMPLED_STEPS };
+        // Nothing asks again about a runaway here.
+        self.grace = Grace::Long;
+        let mut covered: Option<Coverage> = None;
+        for (index, run) in comparison.threaded_calls() {
+            let is_new = covered.as_mut().is_none_or(|covered| covered.add(&run.coverage));
+            covered.get_or_insert_with(|| run.coverage.clone());
+            let verdict = match self.trace.steps_left {
+                0 => Verdict::Agrees,
+                _ => comparison.run_threaded(self, index, run)?,
+            };
+            match self.trace.steps_left {
+                0 if is_thorough && is_new => {
+                    return Ok(Verdict::Withheld(format!(
+                        "the processor checks barriers and the rival for only {THOROUGH_STEPS} \
+                         instructions, and the calls run more"
+                    )));
+                }
+                1.. if verdict != Verdict::Agrees => return Ok(verdict),
+                _ => {}
+            }
+        }
+        Ok(Verdict::Agrees)
+    }
+
     fn replace_worker(&mut self, room: usize) -> io::Result<()> {
         self.worker = NativeWorker::spawn(self.isa, room)?;
         self.is_loaded = false;
@@ -81,6 +121,7 @@ impl Native {
         }
         self.worker.run_harness(
             steps,
+            &mut self.trace,
             WorkerRequest {
                 data_size: image.data.len(),
                 steps: steps.len(),
@@ -103,13 +144,29 @@ fn spare_ticks(grace: Grace) -> usize {
 
 impl Engine for Native {
     fn load(&mut self, _: &Image, grace: Grace) -> Result<(), ExecError> {
-        (self.is_loaded, self.grace) = (false, grace);
+        (self.is_loaded, self.grace, self.trace) = (false, grace, Trace::default());
         Ok(())
     }
 
-    fn check(&mut self, comparison: &mut Comparison, image: &Image) -> Result<Verdict, ExecError> {
-        self.load(image, Grace::Usual)?;
-        comparison.run(self, None)
+    fn check(
+        &mut self,
+        comparison: &mut Comparison,
+        image: &Image,
+        grace: Grace,
+    ) -> Result<Verdict, ExecError> {
+        self.load(image, grace)?;
+        match comparison.run(self, None)? {
+            Verdict::Agrees if comparison.is_sampled() => self.check_threads(comparison),
+            verdict => Ok(verdict),
+        }
+    }
+
+    fn set_rival(&mut self, write: Option<RivalWrite>) {
+        self.trace.rival = write;
+    }
+
+    fn rival_moments(&self) -> usize {
+        self.trace.moments
     }
 
     fn run_harness(
@@ -189,14 +246,23 @@ impl NativeWorker {
     fn run_harness(
         &mut self,
         steps: &[HarnessStep],
+        trace: &mut Trace,
         request: WorkerRequest,
     ) -> io::Result<Option<FailedStep>> {
         let room = self.shared.steps(steps.len());
         // SAFETY: the room is aligned and large enough, and the worker is waiting for a request.
         unsafe { std::ptr::copy_nonoverlapping(steps.as_ptr(), room.cast(), steps.len()) };
+        let shared = self.shared.trace();
+        // SAFETY: likewise.
+        unsafe { shared.write(*trace) };
         self.requests.write_all(request.encode().map(u64::to_ne_bytes).as_flattened())?;
-        protocol::decode_reply(self.receive()?, steps.len())
-            .ok_or(io::ErrorKind::InvalidData.into())
+        let reply = self.receive()?;
+        // SAFETY: the worker has replied, and any bytes are valid for these integers.
+        let (steps_left, moments) = unsafe { ((*shared).steps_left, (*shared).moments) };
+        // A step offers two moments at most.
+        trace.moments = moments.min(2 * trace.steps_left);
+        trace.steps_left = steps_left.min(trace.steps_left);
+        protocol::decode_reply(reply, steps.len()).ok_or(io::ErrorKind::InvalidData.into())
     }
 
     fn receive(&mut self) -> io::Result<Message> {

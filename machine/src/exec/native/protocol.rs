@@ -5,6 +5,7 @@ use std::ptr::{self, slice_from_raw_parts_mut};
 
 use rustix::mm::{self, MapFlags, ProtFlags};
 
+use super::trace::Trace;
 use crate::address_space::{CODE, size};
 use crate::exec::harness::step::{FailedStep, Found, HarnessStep};
 use crate::exec::memory::Mapping;
@@ -15,7 +16,7 @@ pub const MAX_STEPS: usize = 1 << 22;
 /// Enough for all but the largest programs.
 const LEAST_ROOM: usize = 2 << 20;
 
-/// Memory that both processes see: the code, then equal room for data, steps and snapshots.
+/// Memory that both processes see: the code, equal room for data, steps and snapshots, and a trace.
 pub struct Shared {
     mapping: Mapping,
     room: usize,
@@ -27,7 +28,7 @@ impl Shared {
         let room = room.next_power_of_two().max(LEAST_ROOM);
         let (access, flags) =
             (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::NORESERVE);
-        let total = size(&CODE) + 3 * room;
+        let total = size(&CODE) + 3 * room + size_of::<Trace>();
         // SAFETY: the new mapping replaces nothing and is ours alone.
         let mapping = unsafe {
             Mapping::adopt(mm::mmap_anonymous(ptr::null_mut(), total, access, flags)?, total)?
@@ -54,6 +55,10 @@ impl Shared {
 
     pub fn snapshots(&self, size: usize) -> *mut [u8] {
         self.slice(2, size)
+    }
+
+    pub fn trace(&self) -> *mut Trace {
+        self.slice::<Trace>(3, 1).cast()
     }
 
     fn slice<T>(&self, region: usize, count: usize) -> *mut [T] {

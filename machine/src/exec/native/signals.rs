@@ -1,5 +1,6 @@
 //! Turns the guest's faults, and a timer that outlasts its budget, into returns to the worker, and
-//! single-steps a guest that is to get [signals](crate::exec::signals).
+//! single-steps a guest that is to get [signals](crate::exec::signals) or to be
+//! [traced](super::trace).
 
 use std::ffi::{c_int, c_void};
 use std::mem::{self, MaybeUninit};
@@ -10,6 +11,7 @@ use std::{io, ptr};
 
 use super::sandbox::checked;
 use super::switch;
+use super::trace::Tracer;
 use crate::address_space::CODE;
 use crate::exec::harness::signals::PendingSignals;
 use crate::exec::{Cause, Fault, GuestMemory};
@@ -28,6 +30,15 @@ const HANDLED: [c_int; 7] = {
 /// The bit of EFLAGS that raises a debug exception after each instruction.
 const TRAP_FLAG: u64 = 1 << 8;
 
+/// Where a signal's context has each integer register.
+const INTS: [c_int; 16] = {
+    use libc::*;
+    [
+        REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI, REG_R8, REG_R9,
+        REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
+    ]
+};
+
 const NO_CAUSE: u64 = u64::MAX;
 
 // The worker has one thread, so these are shared only with its own handler.
@@ -39,6 +50,17 @@ static PAGE: AtomicU64 = AtomicU64::new(0);
 static PC: AtomicU64 = AtomicU64::new(0);
 /// Never contended: the handler takes it only when it has interrupted the guest.
 static PENDING: Mutex<Option<PendingSignals>> = Mutex::new(None);
+/// Likewise.
+static TRACER: Mutex<Option<Tracer>> = Mutex::new(None);
+
+pub fn set_tracer(tracer: Option<Tracer>) {
+    *TRACER.lock().expect("a panic ends the worker") = tracer;
+}
+
+pub fn with_tracer<T>(action: impl FnOnce(&mut Tracer) -> T) -> T {
+    let mut tracer = TRACER.lock().expect("a panic ends the worker");
+    action(tracer.as_mut().expect("the worker has set its tracer"))
+}
 
 fn with_pending<T>(action: impl FnOnce(&mut PendingSignals) -> T) -> T {
     action(PENDING.lock().expect("a panic ends the worker").get_or_insert_default())
@@ -50,7 +72,8 @@ pub fn set_pending(signals: PendingSignals) {
 
 /// What to add to the flags that the guest resumes with.
 pub fn trap_flag() -> u64 {
-    with_pending(|pending| if pending.is_empty() { 0 } else { TRAP_FLAG })
+    let has_signals = with_pending(|pending| !pending.is_empty());
+    if has_signals || with_tracer(|tracer| tracer.is_active()) { TRAP_FLAG } else { 0 }
 }
 
 /// Handles the guest's signals, blocks all others, and starts the timer.
@@ -109,7 +132,7 @@ extern "C" fn handle(signal: c_int, _: *mut libc::siginfo_t, context: *mut c_voi
             libc::_exit(2)
         },
         libc::SIGTRAP if is_stepping && register(libc::REG_TRAPNO) == 1 => {
-            if !step(pc, register(libc::REG_RSP)) {
+            if !step(pc, |number| register(INTS[number])) {
                 registers[libc::REG_EFL as usize] &= !TRAP_FLAG as i64;
             }
             None
@@ -142,13 +165,18 @@ fn tick(pc: u64) -> Option<Fault> {
     (left == 0).then(|| Cause::Runaway.into())
 }
 
-/// Delivers a signal unless the guest has reached an exit. Says whether to go on stepping.
-fn step(pc: u64, stack_pointer: u64) -> bool {
-    CODE.contains(&pc)
-        && with_pending(|pending| {
-            pending.deliver(guest_memory(), stack_pointer);
-            !pending.is_empty()
-        })
+/// Runs between two instructions, and says whether to go on stepping.
+fn step(pc: u64, ints: impl Fn(usize) -> u64) -> bool {
+    if !CODE.contains(&pc) {
+        return false;
+    }
+    with_pending(|pending| {
+        if !pending.is_empty() {
+            pending.deliver(guest_memory(), ints(iced_x86::Register::RSP.number()));
+        }
+    });
+    with_tracer(|tracer| tracer.before(guest_memory(), pc, ints));
+    trap_flag() != 0
 }
 
 /// Only for a handler that has interrupted the guest.

@@ -12,6 +12,7 @@ use rustix::mm::{self, MprotectFlags, MremapFlags};
 use rustix::process::{self, Pid};
 
 use super::protocol::{self, Message, Shared, WorkerRequest};
+use super::trace::Tracer;
 use super::{sandbox, signals, switch};
 use crate::address_space::{CODE, EXITS, GUEST, size};
 use crate::exec::harness::noise::Noise;
@@ -36,6 +37,8 @@ pub struct Inheritance<'a> {
     parent: Pid,
     foreign_memory: Vec<Range<usize>>,
     signal_stack: Vec<u8>,
+    /// Until the worker hands it to its signal handler.
+    tracer: Option<Tracer>,
 }
 
 impl<'a> Inheritance<'a> {
@@ -59,6 +62,7 @@ impl<'a> Inheritance<'a> {
             parent: process::getpid(),
             foreign_memory,
             signal_stack,
+            tracer: Some(Tracer::new(isa)),
         })
     }
 
@@ -77,6 +81,7 @@ impl<'a> Inheritance<'a> {
         // SAFETY: this is the child, which uses no other file and none of that memory.
         unsafe { sandbox::detach(self.parent, kept, &self.foreign_memory) }?;
         let memory = self.map_guest()?;
+        signals::set_tracer(self.tracer.take());
         // SAFETY: the memory and the stack last until the process ends.
         unsafe { signals::install(&memory, self.signal_stack.spare_capacity_mut()) }?;
         switch::prepare();
@@ -112,8 +117,9 @@ impl<'a> Inheritance<'a> {
 
     fn run_harness(&self, memory: &GuestMemory, request: &WorkerRequest) -> Message {
         // SAFETY: the parent has written these, and touches nothing shared until the reply.
-        let (data, steps, snapshots) = unsafe {
+        let (trace, data, steps, snapshots) = unsafe {
             (
+                &mut *self.shared.trace(),
                 &*self.shared.data(request.data_size),
                 &*self.shared.steps(request.steps),
                 &mut *self.shared.snapshots(request.snapshots * request.data_size),
@@ -122,7 +128,10 @@ impl<'a> Inheritance<'a> {
         let spare_ticks = request.spare_ticks as u64;
         let mut host = Host { isa: self.isa, memory, spare_ticks };
         let guest = Guest { isa: self.isa, memory, data };
-        protocol::encode_reply(harness::run(&mut host, guest, steps, snapshots))
+        signals::with_tracer(|tracer| tracer.trace = *trace);
+        let ending = harness::run(&mut host, guest, steps, snapshots);
+        *trace = signals::with_tracer(|tracer| tracer.trace);
+        protocol::encode_reply(ending)
     }
 
     fn receive(&self) -> io::Result<Message> {
@@ -146,10 +155,13 @@ struct Host<'a> {
 impl Processor for Host<'_> {
     fn start(&mut self, budget: u64, wanted: Signals) {
         signals::set_pending(wanted.pending(NANOS_PER_STEP));
+        signals::with_tracer(|tracer| tracer.trace.moments = 0);
         signals::allow_ticks(self.spare_ticks + budget / BLOCKS_PER_TICK);
     }
 
     fn resume(&mut self, registers: &mut Registers) -> Result<(), Fault> {
+        // The first trap comes after the first instruction.
+        signals::with_tracer(|it| it.before(self.memory, registers.pc, |at| registers.ints[at]));
         registers.flags |= signals::trap_flag();
         // SAFETY: the process is confined, and its handlers turn any fault into a return.
         let interruption = signals::guarded(|| unsafe { switch::run(self.isa, registers) });
@@ -164,6 +176,6 @@ impl Processor for Host<'_> {
     }
 
     fn take_barriers(&mut self) -> Option<u64> {
-        None
+        signals::with_tracer(Tracer::take_barriers)
     }
 }

@@ -8,6 +8,8 @@ pub(super) mod x86_32;
 pub(super) mod x86_64;
 mod x87;
 
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+pub use self::instructions::{decode, is_barrier, is_locked};
 pub use self::x87::X87;
 
 /// Round to nearest, with every exception masked, as a process starts.
