@@ -12,6 +12,7 @@ use phidiff_oracle::{GLOBAL_ALIGN, Interpreter, MemoryMap, Reference};
 
 use super::{Checked, EngineKind, ExecError, Executor};
 use crate::loader::{self, LoadError};
+use crate::targets::FixupError;
 use crate::{Aspect, Code, Difference, Verdict};
 
 type Alignments = SecondaryMap<GlobalId, Option<u64>>;
@@ -59,6 +60,23 @@ impl Executor {
             }
             other => other.map(|_| None),
         }
+    }
+}
+
+/// The difference, if linking failed because a section asks for too little alignment.
+pub(super) fn unlinkable(reference: &Reference, error: ExecError) -> Result<Verdict, ExecError> {
+    match (&error, reference.conclusive().next()) {
+        (
+            ExecError::Load(LoadError::Relocation { problem: FixupError::Misaligned, .. }),
+            Some((call, ..)),
+        ) => Ok(Verdict::Differs(Box::new(Difference {
+            call,
+            aspect: Aspect::GlobalAlignment,
+            place: "linking, when each section has no more than its stated alignment".to_owned(),
+            expected: "no error".to_owned(),
+            actual: format!("that {error}"),
+        }))),
+        _ => Err(error),
     }
 }
 

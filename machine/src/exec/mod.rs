@@ -98,7 +98,12 @@ impl Executor {
 
     /// Runs the reference's conclusive calls on `code`, which was compiled from its module.
     pub fn check(&mut self, reference: &Reference, code: &Code) -> Result<Checked, ExecError> {
-        let checked = self.check_as_placed(reference, code)?;
+        let checked = self.check_as_placed(reference, code).or_else(|error| {
+            Ok::<_, ExecError>(Checked {
+                engine: self.first,
+                verdict: global_alignment::unlinkable(reference, error)?,
+            })
+        })?;
         if checked.verdict != Verdict::Agrees {
             return Ok(checked);
         }

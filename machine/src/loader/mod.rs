@@ -100,13 +100,16 @@ impl Image {
         for kind in [SectionKind::Text, SectionKind::ReadOnly, SectionKind::Writable] {
             let sections = code.sections.iter().enumerate();
             for (index, section) in sections.filter(|(_, section)| section.kind == kind) {
-                let align = section.align.max(16);
-                addresses[index] = match (globals.fixed_address(index), kind) {
+                let (align, size) = (section.align.max(1), section.bytes.len());
+                addresses[index] = match (globals.home_of(index), kind) {
                     (Some(address), _) => address,
-                    (None, SectionKind::Writable) => {
-                        reserve(&mut self.data, &DATA, "data", align, section.bytes.len())?
+                    (None, SectionKind::Text) => self.reserve_code(align.max(16), size)?,
+                    (None, SectionKind::ReadOnly) => {
+                        barely_aligned(align, size, |align, size| self.reserve_code(align, size))?
                     }
-                    (None, _) => self.reserve_code(align, section.bytes.len())?,
+                    (None, SectionKind::Writable) => barely_aligned(align, size, |align, size| {
+                        reserve(&mut self.data, &DATA, "data", align, size)
+                    })?,
                 };
                 self.bytes_mut(addresses[index], section.bytes.len())
                     .copy_from_slice(&section.bytes);
@@ -163,6 +166,15 @@ fn reserve(
         .ok_or(LoadError::TooLarge { what, limit: address_space::size(region) })?;
     contents.resize((start - region.start) as usize + size, 0);
     Ok(start)
+}
+
+/// Reserves `size` bytes at an odd multiple of `align`, so that code cannot count on more.
+fn barely_aligned(
+    align: u64,
+    size: usize,
+    reserve: impl FnOnce(u64, usize) -> Result<u64, LoadError>,
+) -> Result<u64, LoadError> {
+    Ok(reserve(align.saturating_mul(2), size.saturating_add(align as usize))? + align)
 }
 
 /// `Code` is plain data from any back end, so nothing in it is taken on trust.

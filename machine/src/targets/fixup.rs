@@ -11,6 +11,8 @@ pub enum FixupError {
     UnknownType,
     #[error("has a value that its field cannot hold")]
     Overflow,
+    #[error("has an address with less alignment than its instruction needs")]
+    Misaligned,
     #[error("lies outside its section")]
     OutsideSection,
     #[error("names no relocation that gives its upper part")]

@@ -70,3 +70,23 @@ fn an_access_may_need_only_the_alignment_that_it_claims() {
         assert_agrees(target, SECTIONS, &text.replace("@g, align 1", "@g, align 16"));
     }
 }
+
+#[test]
+fn a_constant_pool_has_only_the_alignment_that_it_asks_for() {
+    let text = "; call: @f()\ndefine void @f() { ret void }";
+    let loads = [
+        (X86_64, "paddd xmm0, [rip + pool]", Aspect::Fault),
+        (Aarch64, "adrp x8, pool; ldr q1, [x8, :lo12:pool]", Aspect::GlobalAlignment),
+    ];
+    for (target, load, aspect) in loads {
+        for section in [".rodata", ".data"] {
+            let verdict = |align| {
+                let pool = format!(".section {section}; .balign {align}; pool: .zero 16");
+                check(target, text, &assemble(target, &format!("{load}; ret; {pool}")))
+            };
+            assert_eq!(verdict(16), Verdict::Agrees);
+            difference(verdict(8), aspect);
+            difference(verdict(1), aspect);
+        }
+    }
+}

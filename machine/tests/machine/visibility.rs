@@ -96,3 +96,53 @@ fn a_stack_object_is_visible_through_an_argument() {
         assert_eq!(verdict, Verdict::Agrees);
     }
 }
+
+#[test]
+fn a_stack_object_is_visible_once_its_address_has_escaped() {
+    let cases = [
+        ("store ptr %b, ptr @p; STORE; call void @out(ptr null); store ptr null, ptr @p", true),
+        ("%s = alloca ptr; store ptr %b, ptr %s; STORE; call void @out(ptr %s)", true),
+        ("call void @out(ptr %b); STORE; call void @out(ptr null)", true),
+        ("STORE; call void @out(ptr null)", false),
+        ("call void @out(ptr %b); STORE; tail call void @out(ptr null)", false),
+    ];
+    for (body, is_visible) in cases {
+        let with = |store| body.replace("STORE", store);
+        for verdict in verdicts("@p = global ptr null", &with("store i32 1, ptr %a"), &with("")) {
+            if is_visible {
+                difference(verdict, MemoryAtCall);
+            } else {
+                assert_eq!(verdict, Verdict::Agrees, "{body}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_address_that_escapes_again_must_be_the_same() {
+    let body = "%s = alloca i64; call void @out(ptr %a); call void @out(ptr %a)";
+    let altered = "%s = alloca i64; call void @out(ptr %a); call void @out(ptr %s)";
+    for verdict in verdicts("", body, altered) {
+        difference(verdict, MemoryAtCall);
+    }
+}
+
+#[test]
+fn bytes_far_into_a_stack_object_are_compared() {
+    let body = "%s = alloca [50000 x i32]; %t = getelementptr i32, ptr %s, i32 40000
+        store i32 1, ptr %t; call void @out(ptr %s)";
+    for verdict in verdicts("", body, &body.replace("store i32 1", "store i32 2")) {
+        assert!(difference(verdict, MemoryAtCall).place.contains("offset 160000 from argument 1"));
+    }
+}
+
+#[test]
+fn a_stack_object_that_escapes_has_its_alignment() {
+    for align in [32, 256] {
+        let body = "%s = alloca i32, align ALIGN; call void @out(ptr %s)";
+        let with = |align: u32| body.replace("ALIGN", &align.to_string());
+        for verdict in verdicts("", &with(align), &with(16)) {
+            assert_eq!(difference(verdict, StackPointer).expected, format!("{align} bytes"));
+        }
+    }
+}

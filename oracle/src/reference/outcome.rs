@@ -18,17 +18,47 @@ pub enum Ending {
 pub struct DeclaredCall {
     pub function: FuncId,
     pub args: SmallVec<[RunValue; 1]>,
+    /// The stack objects whose addresses the callee is given, each after any that holds it.
+    pub addresses: Vec<StackAddress>,
     /// Memory that the callee could read, where a misplaced or missing store would show.
     pub memory: Vec<VisibleWord>,
+}
+
+/// How many stack objects that have escaped are followed at once. Each has a number below this.
+pub const MAX_ESCAPED: usize = 32;
+
+/// The address of a stack object, as it escapes. Only compiled code can tell where the object is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StackAddress {
+    /// The object's number, from now until another object takes it.
+    pub object: u8,
+    pub holder: Holder,
+    /// Whether the object has just taken that number. If not, the harness knows its address.
+    pub is_new: bool,
+    /// How far into the object the address points.
+    pub offset: u32,
+    /// The object's alignment.
+    pub align: u32,
+}
+
+/// Where a callee finds an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    Argument(u16),
+    /// With the meanings that they have in a [`VisibleWord`].
+    Memory {
+        object: Option<u8>,
+        offset: u32,
+    },
 }
 
 /// Eight bytes as a call to a declared function finds them, the first in the lowest bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct VisibleWord {
-    /// The argument that points into the stack object which holds them. `None` for a global.
-    pub argument: Option<u16>,
-    /// From that argument, or else from [`GLOBALS_BASE`](super::GLOBALS_BASE).
-    pub offset: i32,
+    /// The number of the stack object that holds them. `None` for a global.
+    pub object: Option<u8>,
+    /// From the start of that object, or else from [`GLOBALS_BASE`](super::GLOBALS_BASE).
+    pub offset: u32,
     /// Zero where not known.
     pub bits: u64,
     pub known: u64,

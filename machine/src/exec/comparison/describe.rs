@@ -2,8 +2,8 @@
 
 use phidiff_ir::{EntityRef, FuncId, Scalar};
 use phidiff_oracle::{
-    ByteValue, DeclaredCall, GLOBALS_BASE, LaneValue, MemoryImage, Reference, Run, RunValue,
-    ShownLane, VisibleWord,
+    ByteValue, DeclaredCall, GLOBALS_BASE, Holder, LaneValue, MemoryImage, Reference, Run,
+    RunValue, ShownLane, StackAddress, VisibleWord,
 };
 
 use crate::address_space::Exit;
@@ -74,6 +74,7 @@ impl FailedCall<'_> {
                 format!("{least}, one for each seq_cst store and fence"),
                 actual,
             ),
+            HarnessStep::Locate { address, .. } => self.wrong_address(address, actual, next),
             _ => self.wrong_exit(actual, next),
         }
     }
@@ -303,15 +304,40 @@ impl FailedCall<'_> {
             }
             Found::Fault(_) => (word.known.trailing_zeros() & !7, "no memory there".to_owned()),
         };
-        let offset = i64::from(word.offset) + i64::from(shift / 8);
-        let place = match word.argument {
-            Some(index) => format!("the byte at offset {offset} from argument {}", index + 1),
-            None => self.global_byte(GLOBALS_BASE + offset as u64),
-        };
+        let place = self.visible_byte(word.object, word.offset + shift / 8, next);
         let byte =
             ByteValue { bits: (word.bits >> shift) as u8, known: (word.known >> shift) as u8 };
         let place = format!("{place} at {}", self.name_event(next));
         self.differs(Aspect::MemoryAtCall, place, shown_byte(byte), actual)
+    }
+
+    fn wrong_address(&self, address: StackAddress, start: u64, next: NextEvent) -> Verdict {
+        let holder = match address.holder {
+            Holder::Argument(index) => format!("argument {}", index + 1),
+            Holder::Memory { object, offset } => self.visible_byte(object, offset, next),
+        };
+        let place =
+            format!("the stack object whose address is in {holder} at {}", self.name_event(next));
+        if !address.is_new {
+            let expected = "the one that escaped before";
+            return self.differs(Aspect::MemoryAtCall, place, expected, format!("{start:#x}"));
+        }
+        let [expected, actual] =
+            [address.align.into(), 1u64 << start.trailing_zeros()].map(|it| format!("{it} bytes"));
+        self.differs(Aspect::StackPointer, format!("the alignment of {place}"), expected, actual)
+    }
+
+    fn visible_byte(&self, object: Option<u8>, offset: u32, next: NextEvent) -> String {
+        let (Some(object), NextEvent::Declared(call, _)) = (object, next) else {
+            return self.global_byte(GLOBALS_BASE + u64::from(offset));
+        };
+        match call.addresses.iter().find(|address| address.object == object) {
+            Some(StackAddress { holder: Holder::Argument(index), offset: pointer, .. }) => {
+                let offset = i64::from(offset) - i64::from(*pointer);
+                format!("the byte at offset {offset} from argument {}", index + 1)
+            }
+            _ => format!("byte {offset} of a stack object whose address has escaped"),
+        }
     }
 
     fn global_byte(&self, address: u64) -> String {

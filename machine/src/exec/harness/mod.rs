@@ -34,14 +34,14 @@ pub mod signals;
 pub mod step;
 
 use phidiff_ir::Type;
-use phidiff_oracle::VisibleWord;
+use phidiff_oracle::{GLOBALS_BASE, MAX_ESCAPED, StackAddress, VisibleWord};
 
 use self::noise::Noise;
 use self::registers::{CANONICAL_NAN, Registers, extend, low_bits};
 use self::signals::Signals;
 use self::step::{Expected, FailedStep, Found, HarnessStep};
 use crate::Abi;
-use crate::address_space::{DATA, Exit, PAGE, page_of};
+use crate::address_space::{DATA, Exit, PAGE, STACK, page_of};
 use crate::exec::{Cause, Fault, GuestMemory};
 use crate::library::{FunctionKind, LIBRARY, LibraryFunction, MAX_PARAMS};
 use crate::targets::x86::X87;
@@ -103,6 +103,8 @@ struct CallState {
     entry_frame: u64,
     /// What [`Slot::Pointee`] is relative to.
     pointee: u64,
+    /// Where each stack object that has escaped starts.
+    objects: [u64; MAX_ESCAPED],
 }
 
 struct Harness<'a, P> {
@@ -125,6 +127,8 @@ impl<P: Processor> Harness<'_, P> {
             }
             HarnessStep::Write { slot, bits, value } => self.write(slot, bits.into(), value)?,
             HarnessStep::Point(address) => self.call.pointee = address.into(),
+            HarnessStep::PointAt(object) => self.call.pointee = self.start_of(object),
+            HarnessStep::Locate { slot, address } => self.locate(slot, address)?,
             HarnessStep::Follow(slot) => self.follow(slot)?,
             HarnessStep::RunTo { exit } => {
                 self.run_to_exit()?;
@@ -136,8 +140,8 @@ impl<P: Processor> Harness<'_, P> {
                 require(allows(value, bits, actual), actual)?;
             }
             HarnessStep::ExpectVisible(VisibleWord { known: 0, .. }) => {}
-            HarnessStep::ExpectVisible(VisibleWord { offset, bits, known, .. }) => {
-                let address = self.call.pointee.wrapping_add_signed(offset.into());
+            HarnessStep::ExpectVisible(VisibleWord { object, offset, bits, known }) => {
+                let address = self.start_of(object).wrapping_add(offset.into());
                 // The word lists bytes from the lowest bits up, whatever the byte order.
                 let mut bytes = [0; 8];
                 self.guest.memory.read(address, &mut bytes)?;
@@ -201,6 +205,20 @@ impl<P: Processor> Harness<'_, P> {
             && self.guest.memory.read(self.registers.pc, &mut instruction).is_ok()
             && (self.guest.isa.instructions.is_trap)(&instruction);
         if is_trap { Ok(()) } else { Err(fault.into()) }
+    }
+
+    fn start_of(&self, object: Option<u8>) -> u64 {
+        object.map_or(GLOBALS_BASE, |object| self.call.objects[usize::from(object)])
+    }
+
+    /// Fails with where the object would start. An address outside the stack is left to fail at the
+    /// object's words, which say more.
+    fn locate(&mut self, slot: Slot, address: StackAddress) -> Result<(), Found> {
+        let pointer = self.read(slot, self.guest.isa.word_bits()).unwrap_or_default();
+        let start = pointer.wrapping_sub(address.offset.into());
+        let known = std::mem::replace(&mut self.call.objects[usize::from(address.object)], start);
+        let is_aligned = !STACK.contains(&start) || start.is_multiple_of(address.align.into());
+        require(if address.is_new { is_aligned } else { start == known }, start)
     }
 
     fn expect_intact(&self, mut start: u64, end: u64) -> Result<(), Found> {

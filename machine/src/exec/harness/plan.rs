@@ -3,8 +3,8 @@
 
 use phidiff_ir::{Call, FuncId, Param, SecondaryMap, Signature};
 use phidiff_oracle::{
-    DeclaredCall, Ending, GLOBALS_BASE, LaneValue, Object, Reference, Run, RunValue,
-    declared_result, harness_can_call,
+    DeclaredCall, Ending, Holder, LaneValue, Object, Reference, Run, RunValue, declared_result,
+    harness_can_call,
 };
 use smallvec::SmallVec;
 
@@ -223,13 +223,17 @@ impl CallPlan<'_> {
     }
 
     fn expect_visible(&mut self, call: &DeclaredCall, layout: &CallLayout) {
-        for words in call.memory.chunk_by(|a, b| a.argument == b.argument) {
-            self.steps.push(match words[0].argument {
-                Some(index) => HarnessStep::Follow(layout.params[usize::from(index)].lane(0, 1)),
-                None => HarnessStep::Point(GLOBALS_BASE as u32),
-            });
-            self.steps.extend(words.iter().copied().map(HarnessStep::ExpectVisible));
+        for &address in &call.addresses {
+            let slot = match address.holder {
+                Holder::Argument(index) => layout.params[usize::from(index)].lane(0, 1),
+                Holder::Memory { object, offset } => {
+                    self.steps.push(HarnessStep::PointAt(object));
+                    Slot::Pointee(offset)
+                }
+            };
+            self.steps.push(HarnessStep::Locate { slot, address });
         }
+        self.steps.extend(call.memory.iter().copied().map(HarnessStep::ExpectVisible));
     }
 
     fn finish(

@@ -2,7 +2,7 @@
 //!
 //! Steps are plain data, so they can be copied to another process that knows nothing of the IR.
 
-use phidiff_oracle::VisibleWord;
+use phidiff_oracle::{StackAddress, VisibleWord};
 
 use super::noise::Noise;
 use super::signals::Signals;
@@ -25,7 +25,12 @@ pub enum HarnessStep {
     RunToTrap,
     /// Checks the low `bits` bits of a slot.
     Expect { slot: Slot, bits: u8, value: Expected, role: SlotRole },
-    /// Checks a word at its offset from the address that [`Slot::Pointee`] is relative to.
+    /// Makes [`Slot::Pointee`] relative to the stack object of this number, or else to the globals.
+    PointAt(Option<u8>),
+    /// Learns from a slot where a stack object is, and checks its alignment. If that was known
+    /// already, checks that the slot agrees.
+    Locate { slot: Slot, address: StackAddress },
+    /// Checks a word of a stack object that was located, or of the globals.
     ExpectVisible(VisibleWord),
     /// Checks that the stack from `start` to `end` still holds its noise.
     ExpectIntact { start: u32, end: u32 },

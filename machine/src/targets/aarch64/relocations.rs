@@ -85,7 +85,7 @@ fn page_offset(fixup: &mut Fixup, address: i64, scale: u32) -> Result<(), FixupE
 
 /// `value`, if a field that omits its low `bits` bits can hold it.
 fn aligned(value: i64, bits: u32) -> Result<i64, FixupError> {
-    if value.trailing_zeros() >= bits { Ok(value) } else { Err(FixupError::Overflow) }
+    if value.trailing_zeros() >= bits { Ok(value) } else { Err(FixupError::Misaligned) }
 }
 
 fn move_wide(fixup: &mut Fixup, value: i64, from: u32) -> Result<(), FixupError> {

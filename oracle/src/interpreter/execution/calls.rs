@@ -4,6 +4,7 @@ use phidiff_ir::{
     Call, EntityRef, Extension, Flags, FuncId, Param, Signature, Target, Type, X87Results,
 };
 
+use super::visibility::Seen;
 use super::{Execution, State, promises};
 use crate::MAX_CALL_DEPTH;
 use crate::interpreter::arithmetic::float;
@@ -203,14 +204,20 @@ impl<'a> Execution<'a, '_> {
             std::iter::repeat_n(u16::try_from(index).ok().filter(|_| is_address), param.ty.lanes())
         });
         memory.stack.seal_frame(step.flags.contains(Flags::TAIL));
-        let visible = visibility.at_call(memory, arguments.zip(in_transit.iter().copied()));
+        let Seen { addresses, words } =
+            visibility.at_call(memory, arguments.zip(in_transit.iter().copied()));
         memory.stack.seal_frame(false);
         let mut start = 0;
         let args = signature.params.iter().map(|param| {
             start += param.ty.lanes();
             RunValue::observed(param.ty, &in_transit[start - param.ty.lanes()..start])
         });
-        self.declared_calls.push(DeclaredCall { function, args: args.collect(), memory: visible });
+        self.declared_calls.push(DeclaredCall {
+            function,
+            args: args.collect(),
+            addresses,
+            memory: words,
+        });
         in_transit.clear();
         if let Some(result) = &signature.result {
             let lanes =

@@ -131,9 +131,12 @@ impl Stack {
         self.objects[id as usize]
     }
 
+    pub fn is_alive(&self, id: u32) -> bool {
+        self.object(id).life == Life::Alive
+    }
+
     pub fn is_usable(&self, id: u32) -> bool {
-        let object = self.object(id);
-        object.life == Life::Alive && !self.frames[usize::from(object.frame)].is_sealed
+        self.is_alive(id) && !self.frames[usize::from(self.object(id).frame)].is_sealed
     }
 
     /// Where in `bytes` an access to an object lies.
