@@ -114,6 +114,8 @@ impl<'a> Linker<'a> {
                 image.functions[id] = Some(self.address_of(*place));
             }
         }
+        let addresses = self.code.symbols.iter().filter_map(|it| Some(self.address_of(it.place?)));
+        image.text_symbols = addresses.filter(|address| image.text().contains(address)).collect();
         Ok(())
     }
 
@@ -197,7 +199,11 @@ impl<'a> Linker<'a> {
             kind: kind.0,
             symbol: name.clone(),
             place: format!("{}+{offset:#x}", self.code.sections[section].name),
-            problem,
+            // The object does not answer for an address that was only guessed.
+            problem: match problem {
+                FixupError::Misaligned if self.ambiguous.is_some() => FixupError::Overflow,
+                _ => problem,
+            },
         })
     }
 

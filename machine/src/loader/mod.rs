@@ -48,6 +48,8 @@ pub(crate) struct Image {
     pub data: Vec<u8>,
     /// The address of each function, unless the compiler dropped it.
     pub functions: SecondaryMap<FuncId, Option<u64>>,
+    /// The addresses of all symbols in the text. A function ends at the next, if not before.
+    pub text_symbols: Vec<u64>,
     /// An internal global that the code may address otherwise than the interpreter does. If there
     /// is one, agreement still counts but a difference does not.
     pub ambiguous_global: Option<String>,
@@ -101,7 +103,7 @@ impl Image {
             let sections = code.sections.iter().enumerate();
             for (index, section) in sections.filter(|(_, section)| section.kind == kind) {
                 let (align, size) = (section.align.max(1), section.bytes.len());
-                addresses[index] = match (globals.home_of(index), kind) {
+                addresses[index] = match (globals.fixed_address(index), kind) {
                     (Some(address), _) => address,
                     (None, SectionKind::Text) => self.reserve_code(align.max(16), size)?,
                     (None, SectionKind::ReadOnly) => {

@@ -40,6 +40,11 @@ impl CodeAt<'_> {
         }
     }
 
+    /// Whether the bits under any of the masks have its value.
+    pub fn matches(self, groups: &[(u32, u32)]) -> bool {
+        groups.iter().any(|(mask, value)| self.word() & mask == *value)
+    }
+
     /// The name of the first pattern that matches.
     pub fn look_up(self, patterns: &[Pattern]) -> Option<String> {
         let word = self.word();

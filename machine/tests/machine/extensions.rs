@@ -60,3 +60,15 @@ fn on_riscv() {
     let preamble = ".option arch, +v, +zba, +zbb, +zbs, +zicond, +zacas, +zabha, +zfh, +zfa, +zcb";
     assert_named(Riscv64, preamble, &rows);
 }
+
+#[test]
+fn a_word_that_no_extension_defines_is_wrong_code() {
+    let text = "; call: @f()\ndefine void @f() { ret void }";
+    let words =
+        [(Aarch64, u32::MAX), (Aarch64, 0x0601_2345), (Aarch64, 0x4001_0000), (Riscv64, u32::MAX)];
+    for (target, word) in words {
+        let code = assemble(target, &format!("nop; .word {word}; ret"));
+        let found = difference(emulate(target, text, &code), Aspect::Fault);
+        assert!(found.actual.contains("an illegal instruction"), "{found}");
+    }
+}

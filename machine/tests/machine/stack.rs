@@ -60,6 +60,17 @@ fn noredzone_takes_the_red_zone_away() {
 }
 
 #[test]
+fn noredzone_holds_for_its_own_function_alone() {
+    let text = "; call: @f()
+        define i32 @f() ON_F { %r = call i32 @g()\nret i32 %r }
+        define i32 @g() ON_G { ret i32 5 }";
+    let program = "jmp g; g: mov dword ptr [rsp - 8], 5; mov eax, [rsp - 8]; ret";
+    for (on_f, on_g, aspect) in [("noredzone", "", None), ("", "noredzone", Some(BelowStack))] {
+        assert_all(&text.replace("ON_F", on_f).replace("ON_G", on_g), &[(X86_64, program, aspect)]);
+    }
+}
+
+#[test]
 fn long_code_gets_signals_without_noise_and_short_code_with_any() {
     let short = "push 5; pop ecx; mov eax, [esp - 4]; ret";
     assert_all(&format!("; noise: 7\n{FIVE}"), &[(X86_32, short, Some(BelowStack))]);

@@ -107,17 +107,21 @@ impl<'a> Comparison<'a> {
         };
         let undisturbed = self.run_where(engine, Signals::default(), is_wanted)?;
         let runs = if calls <= FEW_CALLS { 2 * calls } else { calls };
-        let signals = Signals::of(self.isa, self.reference.case, self.image, self.sample, runs);
-        let (Verdict::Agrees, Some(signals)) = (&undisturbed, signals) else {
+        if undisturbed != Verdict::Agrees {
             return Ok(undisturbed);
-        };
-        let signals = if only.is_some() { signals.confirming() } else { signals };
-        let mut verdict = self.run_where(engine, signals, is_wanted)?;
-        if let Verdict::Differs(difference) = &mut verdict {
-            difference.aspect = Aspect::BelowStack;
-            difference.place += ", when a signal overwrites the memory below the stack";
         }
-        Ok(verdict)
+        for signals in Signals::of(self.isa, self.reference.case, self.image, self.sample, runs) {
+            let signals = if only.is_some() { signals.confirming() } else { signals };
+            let mut verdict = self.run_where(engine, signals, is_wanted)?;
+            if let Verdict::Differs(difference) = &mut verdict {
+                difference.aspect = Aspect::BelowStack;
+                difference.place += ", when a signal overwrites the memory below the stack";
+            }
+            if verdict != Verdict::Agrees {
+                return Ok(verdict);
+            }
+        }
+        Ok(Verdict::Agrees)
     }
 
     fn run_where(

@@ -127,7 +127,7 @@ impl HookState {
     /// Runs before an instruction that the corrections asked for, and may run before any other.
     pub fn instruction(&mut self, unicorn: &mut Uc, address: u64) {
         if !self.signals.is_empty() {
-            self.signals.deliver(&self.memory, stack_pointer(self.isa, unicorn));
+            self.signals.deliver(&self.memory, address, stack_pointer(self.isa, unicorn));
         }
         let code = self.blocks.code_at(address);
         if let Some(stop) = self.corrections.before_instruction(unicorn, &self.memory, code) {

@@ -266,11 +266,11 @@ impl Engine for Emulator {
     }
 
     fn set_rival(&mut self, write: Option<RivalWrite>) {
-        self.watch.borrow_mut().rival = write.map(rival::RivalThread::new);
+        self.hook_state.borrow_mut().rival = write.map(rival::RivalThread::new);
     }
 
     fn rival_moments(&self) -> usize {
-        self.watch.borrow().rival.as_ref().map_or(0, |rival| rival.moments)
+        self.hook_state.borrow().rival.as_ref().map_or(0, |rival| rival.moments)
     }
 
     fn may_hide_faults(&self) -> bool {

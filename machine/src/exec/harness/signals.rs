@@ -10,7 +10,7 @@
 //! `noise` line, always gets it. Of other cases a sample does, chosen by their noise. Reduction
 //! only shortens the code and clears the noise, so it cannot take a case out of the sample.
 
-use phidiff_ir::Case;
+use phidiff_ir::{Case, Function};
 
 use crate::exec::GuestMemory;
 use crate::loader::Image;
@@ -28,12 +28,12 @@ pub enum SignalSample {
 
 impl SignalSample {
     /// Whether the case's noise puts it in the sample.
-    pub(super) fn includes(self, case: &Case) -> bool {
+    pub(crate) fn includes(self, case: &Case) -> bool {
         case.noise.is_multiple_of(self as u64)
     }
 
     /// Whether this code of the case is to be run one instruction at a time.
-    pub(super) fn chooses(self, case: &Case, image: &Image) -> bool {
+    pub(crate) fn chooses(self, case: &Case, image: &Image) -> bool {
         self.includes(case) || image.text_size <= SHORT_TEXT
     }
 }
@@ -56,24 +56,40 @@ pub struct Signals {
     /// How long to spend on them. No clock is read: each executor has a fixed cost for a signal.
     nanos: u32,
     red_zone: u8,
+    /// The start and end of code that has no red zone, though the rest has.
+    exposed: (u32, u32),
 }
 
 impl Signals {
-    /// The signals for each of a case's `runs` runs, if it is to have any.
+    /// The signals for each of a case's `runs` runs, for as many rounds as it is to have.
     pub fn of(
         isa: &Isa,
         case: &Case,
         image: &Image,
         sample: SignalSample,
         runs: usize,
-    ) -> Option<Self> {
+    ) -> Vec<Self> {
+        if !sample.chooses(case, image) {
+            return Vec::new();
+        }
         let nanos = if case.noise == 0 { THOROUGH_NANOS } else { SAMPLED_NANOS };
-        sample.chooses(case, image).then(|| {
-            let mut defined = case.module.functions.values().filter(|it| it.body.is_some());
-            let has_none = defined.all(|it| it.hints.iter().any(|hint| hint == "noredzone"));
-            let red_zone = if has_none { 0 } else { isa.red_zone };
-            Self { nanos: nanos / runs.max(1) as u32, red_zone }
-        })
+        let plain =
+            Self { nanos: nanos / runs.max(1) as u32, red_zone: isa.red_zone, exposed: (0, 0) };
+        let defined = || case.module.functions.iter().filter(|(_, it)| it.body.is_some());
+        let has_none = |it: &Function| it.hints.iter().any(|hint| hint == "noredzone");
+        if isa.red_zone == 0 || defined().all(|(_, it)| has_none(it)) {
+            return vec![Self { red_zone: 0, ..plain }];
+        }
+        // A function without a symbol could be taken for the end of another.
+        let is_mapped = defined().all(|(id, _)| image.functions[id].is_some());
+        let exposed =
+            defined().filter(|(_, it)| is_mapped && has_none(it)).filter_map(|(id, _)| {
+                let start = image.functions[id]?;
+                let later = image.text_symbols.iter().copied().filter(|address| *address > start);
+                Some((start as u32, later.min().unwrap_or(image.text().end) as u32))
+            });
+        let rounds: Vec<_> = exposed.map(|exposed| Self { exposed, ..plain }).collect();
+        if rounds.is_empty() { vec![plain] } else { rounds }
     }
 
     /// The signals for a second opinion on one call.
@@ -83,7 +99,8 @@ impl Signals {
 
     /// These signals on an executor that takes `cost` nanoseconds for each.
     pub fn pending(self, cost: u32) -> PendingSignals {
-        PendingSignals { count: self.nanos / cost, red_zone: self.red_zone, last_top: u64::MAX }
+        let Self { nanos, red_zone, exposed } = self;
+        PendingSignals { count: nanos / cost, red_zone, exposed, last_top: u64::MAX }
     }
 }
 
@@ -92,6 +109,7 @@ impl Signals {
 pub struct PendingSignals {
     count: u32,
     red_zone: u8,
+    exposed: (u32, u32),
     /// Where the last one started to overwrite.
     last_top: u64,
 }
@@ -102,8 +120,9 @@ impl PendingSignals {
     }
 
     /// Overwrites what the next signal would, and all that was freed since the last.
-    pub fn deliver(&mut self, memory: &GuestMemory, stack_pointer: u64) {
-        let top = stack_pointer.saturating_sub(self.red_zone.into());
+    pub fn deliver(&mut self, memory: &GuestMemory, pc: u64, stack_pointer: u64) {
+        let is_exposed = (self.exposed.0..self.exposed.1).contains(&(pc as u32));
+        let top = stack_pointer.saturating_sub(if is_exposed { 0 } else { self.red_zone.into() });
         memory.spoil_stack(top.min(self.last_top).saturating_sub(HANDLER_STACK)..top);
         (self.count, self.last_top) = (self.count.saturating_sub(1), top);
     }

@@ -172,7 +172,7 @@ fn step(pc: u64, ints: impl Fn(usize) -> u64) -> bool {
     }
     with_pending(|pending| {
         if !pending.is_empty() {
-            pending.deliver(guest_memory(), ints(iced_x86::Register::RSP.number()));
+            pending.deliver(guest_memory(), pc, ints(iced_x86::Register::RSP.number()));
         }
     });
     with_tracer(|tracer| tracer.before(guest_memory(), pc, ints));

@@ -29,3 +29,8 @@ pub const EXTENSIONS: &[Pattern] = &[
     (0x9fe0_fc00, 0x0ec0_1c00, "FAMINMAX"),
     (0xbfe0_fc00, 0x2ec0_3c00, "FP8"),
 ];
+
+/// The groups in which no extension has an instruction, as `(mask, value)`: three at the top of the
+/// index, and one among the floating-point and SIMD groups.
+pub const UNALLOCATED: &[(u32, u32)] =
+    &[(0x9e00_0000, 0), (0x1a00_0000, 0x0200_0000), (0xde00_0000, 0xde00_0000)];

@@ -41,3 +41,6 @@ pub const EXTENSIONS: &[Pattern] = &[
     (0x5f, 0x0b, "a vendor's extension"),
     (0x5f, 0x5b, "a vendor's extension"),
 ];
+
+/// What no extension has, as `(mask, value)`: the encodings of 80 bits or more.
+pub const UNALLOCATED: &[(u32, u32)] = &[(0x7f, 0x7f)];

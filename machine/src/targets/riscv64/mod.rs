@@ -49,7 +49,9 @@ pub const ISA: Isa = Isa {
         is_trap: |bytes| TRAPS.iter().any(|trap| bytes.starts_with(trap)),
         show: |code| code.show_word(),
         needs_alignment: |_| false,
-        is_beyond_executor: |_, cause| cause == Cause::Instruction,
+        is_beyond_executor: |code, cause| {
+            cause == Cause::Instruction && !code.matches(extensions::UNALLOCATED)
+        },
         extension: |code| code.look_up(extensions::EXTENSIONS),
     },
     elf: ElfModel {
