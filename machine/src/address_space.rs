@@ -67,6 +67,11 @@ pub const fn size(range: &Range<u64>) -> usize {
     (range.end - range.start) as usize
 }
 
+/// The whole pages that hold these addresses.
+pub fn pages_of(range: Range<u64>) -> Range<u64> {
+    page_of(range.start)..range.end.next_multiple_of(PAGE)
+}
+
 pub fn page_of(address: u64) -> u64 {
     address & !(PAGE - 1)
 }

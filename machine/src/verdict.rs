@@ -74,6 +74,8 @@ pub enum Aspect {
     MemoryAtCall,
     /// The object does not align a global as the IR asks, or the code counts on more alignment.
     GlobalAlignment,
+    /// The code stores to a `constant` global, though only what is there already.
+    ConstantWrite,
 }
 
 impl Aspect {
@@ -107,6 +109,7 @@ impl Difference {
             | Aspect::Atomicity
             | Aspect::Overlap
             | Aspect::MemoryAtCall
+            | Aspect::ConstantWrite
             | Aspect::Barrier => DifferenceKind::WrongCode,
             Aspect::PreservedRegister
             | Aspect::StackPointer

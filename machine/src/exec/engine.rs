@@ -110,6 +110,7 @@ impl Check {
             | Aspect::Overlap
             | Aspect::MemoryAtCall
             | Aspect::GlobalAlignment
+            | Aspect::ConstantWrite
             | Aspect::CallerStack
             | Aspect::X87Stack
             | Aspect::X87Rounding

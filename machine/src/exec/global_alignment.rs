@@ -6,11 +6,15 @@
 //! interpreted, linked and run a second time, with each global at an odd multiple of what a linker
 //! owes it: what the object asks for if it defines the global, and else what the IR states. A call
 //! that claims more alignment than that is inconclusive there, and is left out.
+//!
+//! In that run, constants also lie on read-only pages, where even a store of the same value faults.
 
-use phidiff_ir::{GlobalId, Linkage, SecondaryMap};
+use phidiff_ir::{GlobalId, Linkage, Module, Op, SecondaryMap};
 use phidiff_oracle::{GLOBAL_ALIGN, Interpreter, MemoryMap, Reference};
 
+use super::memory::MAX_PROTECTED;
 use super::{Checked, EngineKind, ExecError, Executor};
+use crate::address_space::PAGE;
 use crate::loader::{self, LoadError};
 use crate::targets::FixupError;
 use crate::{Aspect, Code, Difference, Verdict};
@@ -50,8 +54,10 @@ impl Executor {
         const WHEN: &str = "when each global has no more than its stated alignment";
         match self.check_as_placed(&moved, code) {
             Ok(Checked { engine, verdict: Verdict::Differs(mut difference) }) => {
-                difference.aspect = Aspect::GlobalAlignment;
-                difference.place = format!("{}, {WHEN}", difference.place);
+                if difference.aspect != Aspect::ConstantWrite {
+                    difference.aspect = Aspect::GlobalAlignment;
+                    difference.place = format!("{}, {WHEN}", difference.place);
+                }
                 Ok(Some(Checked { engine, verdict: Verdict::Differs(difference) }))
             }
             // A scaled offset cannot hold the low bits of a misaligned address.
@@ -80,7 +86,8 @@ pub(super) fn unlinkable(reference: &Reference, error: ExecError) -> Result<Verd
     }
 }
 
-/// `None` if every global is promised as much as it has, as in a generated case.
+/// `None` if every global is promised as much as it has, as in a generated case, and no user's constant
+/// is to be protected.
 fn moved_map(reference: &Reference, asked: &Alignments) -> Option<MemoryMap> {
     let module = &reference.case.module;
     let owed = |id: GlobalId| {
@@ -95,8 +102,20 @@ fn moved_map(reference: &Reference, asked: &Alignments) -> Option<MemoryMap> {
             Linkage::Internal => stated().max(GLOBAL_ALIGN),
         })
     };
-    module.globals.keys().find(|id| owed(*id) < GLOBAL_ALIGN)?;
-    reference.map.barely_aligned(owed)
+    let constants = constants_to_protect(module);
+    let is_wanted = module.globals.keys().any(|id| owed(id) < GLOBAL_ALIGN)
+        || reference.case.noise == 0 && !constants.is_empty();
+    is_wanted.then(|| reference.map.barely_aligned(owed, constants, PAGE))?
+}
+
+/// None if the module has an atomic load, which may become a compare-and-swap.
+fn constants_to_protect(module: &Module) -> Vec<GlobalId> {
+    let constants = module.globals.keys().filter(|id| module.globals[*id].read_only);
+    let constants: Vec<_> = constants.take(MAX_PROTECTED).collect();
+    let mut insts = module.bodies().flat_map(|(_, body)| body.insts());
+    let is_safe = constants.is_empty()
+        || !insts.any(|inst| matches!(inst.op, Op::Load { ordering: Some(_), .. }));
+    if is_safe { constants } else { Vec::new() }
 }
 
 /// The reference for other addresses, without the rival.

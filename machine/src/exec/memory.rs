@@ -18,6 +18,9 @@ use crate::address_space::{CODE, DATA, GUEST, PAGE, STACK, page_of, size};
 /// How much of the stack is accessible from the start.
 const FIRST_STACK: u64 = 2 * PAGE;
 
+/// How many ranges of the data can be read-only.
+pub const MAX_PROTECTED: usize = 16;
+
 /// Memory that the harness has mapped and will unmap.
 pub struct Mapping {
     start: NonNull<u8>,
@@ -51,6 +54,9 @@ pub struct GuestMemory {
     mapping: Mapping,
     data_end: Cell<u64>,
     stack_floor: Cell<u64>,
+    /// The starts and ends of the read-only ranges of the data, and how many there are.
+    protected: [Cell<(u64, u64)>; MAX_PROTECTED],
+    protected_count: Cell<usize>,
     noise: Cell<Noise>,
     order: ByteOrder,
 }
@@ -69,7 +75,9 @@ impl GuestMemory {
         // SAFETY: the advice changes nothing in this process, and a child never uses the mapping.
         unsafe { mm::madvise(mapping.at(0).cast(), mapping.size, mm::Advice::LinuxDontFork) }?;
         let (data_end, stack_floor) = (DATA.start.into(), STACK.end.into());
-        let memory = Self { mapping, data_end, stack_floor, noise: Cell::default(), order };
+        let (protected, protected_count, noise) = Default::default();
+        let memory =
+            Self { mapping, data_end, stack_floor, protected, protected_count, noise, order };
         memory.move_boundary(CODE.start, CODE.end)?;
         Ok(memory)
     }
@@ -91,8 +99,33 @@ impl GuestMemory {
         Ok(unsafe { mm::mprotect(start.cast(), size, access) }?)
     }
 
+    /// Makes these pages of the data read-only until the next `reset` or `resize`.
+    pub fn protect(&self, pages: Range<u64>) -> io::Result<()> {
+        assert!(DATA.start <= pages.start && pages.end <= self.data_end.get());
+        let count = self.protected_count.get();
+        self.protected[count].set((pages.start, pages.end));
+        self.protected_count.set(count + 1);
+        let start = self.host_address(pages.start).cast();
+        // SAFETY: the pages are in our mapping, and no reference into them is live.
+        Ok(unsafe { mm::mprotect(start, size(&pages), MprotectFlags::READ) }?)
+    }
+
+    fn unprotect(&self) -> io::Result<()> {
+        let mut ranges = self.protected[..self.protected_count.take()].iter().map(Cell::get);
+        ranges.try_for_each(|(start, end)| self.move_boundary(start, end))
+    }
+
+    /// The first of `size` bytes at `address` that is in a read-only page of the data.
+    pub fn first_protected(&self, address: u64, size: u64) -> Option<u64> {
+        let mut ranges = self.protected[..self.protected_count.get()].iter().map(Cell::get);
+        let range =
+            ranges.find(|(start, end)| *start < address.saturating_add(size) && address < *end);
+        range.map(|(start, _)| start.max(address))
+    }
+
     /// Makes room for another program's data, and shrinks the stack.
     pub fn resize(&self, data_size: usize) -> io::Result<()> {
+        self.unprotect()?;
         let data_end = (DATA.start + data_size as u64).next_multiple_of(PAGE).min(DATA.end);
         self.move_boundary(self.data_end.replace(data_end), data_end)?;
         let floor = STACK.end - FIRST_STACK;
@@ -101,6 +134,7 @@ impl GuestMemory {
 
     /// Sets the contents that a run starts with. `data` has the size last given to `resize`.
     pub fn reset(&self, data: &[u8], noise: Noise) -> Result<(), Fault> {
+        self.unprotect().expect("opening pages again needs no new mapping");
         self.noise.set(noise);
         self.spoil_stack(STACK);
         self.write(DATA.start, data)?;
@@ -123,8 +157,8 @@ impl GuestMemory {
         }
     }
 
-    /// Whether the guest may write at `address`. The stack grows to reach it.
-    pub fn is_writable(&self, address: u64) -> bool {
+    /// Whether `address` is in the data or the stack, which grows to reach it.
+    pub fn is_open(&self, address: u64) -> bool {
         let floor = self.stack_floor.get();
         if (STACK.start..floor).contains(&address) {
             let doubled = floor.saturating_sub(STACK.end - floor);
@@ -143,11 +177,15 @@ impl GuestMemory {
         let end = match address {
             _ if size == 0 => return Ok(ptr::dangling_mut()),
             _ if access == Cause::Read && CODE.contains(&address) => CODE.end,
-            _ if !self.is_writable(address) => return Err(Fault::at(access, address)),
+            _ if !self.is_open(address) => return Err(Fault::at(access, address)),
             _ if address < DATA.end => self.data_end.get(),
             _ => STACK.end,
         };
-        if size <= end - address {
+        if access == Cause::Write
+            && let Some(protected) = self.first_protected(address, size)
+        {
+            Err(Fault::at(access, protected))
+        } else if size <= end - address {
             Ok(self.host_address(address))
         } else {
             Err(Fault::at(access, end))

@@ -90,3 +90,33 @@ fn a_constant_pool_has_only_the_alignment_that_it_asks_for() {
         }
     }
 }
+
+#[test]
+fn a_constant_is_never_written_even_with_its_own_value() {
+    for align in [4, 64] {
+        let text = format!(
+            "; call: @f(ptr @g)
+            @before = global i32 0
+            @g = constant i32 0, align {align}
+            @after = global i32 0
+            define i32 @f(ptr %p) {{
+              store i32 1, ptr @before
+              store i32 2, ptr @after
+              %v = load i32, ptr %p
+              ret i32 %v
+            }}"
+        );
+        let stores = [
+            "store volatile i32 0, ptr %p",
+            "call void @llvm.memset.p0.i32(ptr %p, i8 0, i32 %n, i1 0)",
+        ];
+        for target in TARGETS {
+            assert_agrees(target, SECTIONS, &text);
+            for store in stores {
+                let altered = format!("%n = add i32 %v, 4\n{store}\nret i32 %v");
+                let verdict = check_altered(target, &text, "ret i32 %v", &altered);
+                assert_eq!(difference(verdict, Aspect::ConstantWrite).place, "the constant @g");
+            }
+        }
+    }
+}

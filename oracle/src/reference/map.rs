@@ -25,6 +25,7 @@ const PADDING: u64 = 32;
 pub struct MemoryMap {
     globals: PrimaryMap<GlobalId, Range<u64>>,
     end: u64,
+    isolated: Vec<GlobalId>,
 }
 
 impl MemoryMap {
@@ -40,21 +41,38 @@ impl MemoryMap {
             }
             globals.push(start..end);
         }
-        Ok(Self { globals, end: (end + PADDING).next_multiple_of(GLOBAL_ALIGN) })
+        Ok(Self {
+            globals,
+            end: (end + PADDING).next_multiple_of(GLOBAL_ALIGN),
+            isolated: Vec::new(),
+        })
     }
 
-    /// The same globals, each at an odd multiple of its alignment. `None` if they do not fit.
-    pub fn barely_aligned(&self, align: impl Fn(GlobalId) -> u64) -> Option<Self> {
+    /// The same globals, each at an odd multiple of its alignment. Those that are `isolated` share no
+    /// page of `page` bytes with another. `None` if they do not fit.
+    pub fn barely_aligned(
+        &self,
+        align: impl Fn(GlobalId) -> u64,
+        isolated: Vec<GlobalId>,
+        page: u64,
+    ) -> Option<Self> {
         let mut globals = PrimaryMap::with_capacity(self.globals.len());
         let mut end = GLOBALS_BASE;
         for (global, range) in &self.globals {
             let align = align(global).min(GLOBALS_BASE);
-            let start = (end + PADDING).next_multiple_of(align) | align;
+            let boundary = if isolated.contains(&global) { page } else { 1 };
+            let start = (end.next_multiple_of(boundary) + PADDING).next_multiple_of(align) | align;
             end = start + (range.end - range.start);
             globals.push(start..end);
+            end = end.next_multiple_of(boundary);
         }
         let end = (end + PADDING).next_multiple_of(GLOBAL_ALIGN);
-        (end <= GLOBALS_BASE + MAX_GLOBAL_BYTES).then_some(Self { globals, end })
+        (end <= GLOBALS_BASE + MAX_GLOBAL_BYTES).then_some(Self { globals, end, isolated })
+    }
+
+    /// The globals that have pages of their own.
+    pub fn isolated(&self) -> &[GlobalId] {
+        &self.isolated
     }
 
     pub fn address(&self, global: GlobalId) -> u64 {

@@ -6,7 +6,7 @@ use phidiff_oracle::{
     RunValue, ShownLane, StackAddress, VisibleWord,
 };
 
-use crate::address_space::Exit;
+use crate::address_space::{Exit, pages_of};
 use crate::exec::harness::step::{Expected, FailedStep, Found, HarnessStep, SlotRole};
 use crate::exec::{Cause, Fault};
 use crate::library::LIBRARY;
@@ -224,6 +224,13 @@ impl FailedCall<'_> {
             return verdict;
         }
         let at = self.location(pc);
+        let map = &self.reference.map;
+        let constant = map.isolated().iter().find(|it| pages_of(map.range(**it)).contains(&page));
+        if let (Cause::Write, Some(constant)) = (cause, constant) {
+            let place =
+                format!("the constant @{}", self.reference.case.module.globals[*constant].name);
+            return self.differs(Aspect::ConstantWrite, place, "no write", format!("one by {at}"));
+        }
         let is_trap = (self.isa.instructions.is_trap)(self.image.instructions_at(pc));
         let (aspect, actual) = match cause {
             Cause::Read => (Aspect::Fault, format!("a bad read in the page at {page:#x} by {at}")),

@@ -89,7 +89,8 @@ impl HookState {
         let perms = match page {
             _ if (page_of(text.start)..text.end).contains(&page) => Prot::READ | Prot::EXEC,
             _ if CODE.contains(&page) => Prot::READ,
-            _ if self.memory.is_writable(page) => Prot::READ | Prot::WRITE,
+            _ if self.memory.first_protected(page, 1).is_some() => Prot::READ,
+            _ if self.memory.is_open(page) => Prot::READ | Prot::WRITE,
             _ => Prot::NONE,
         };
         let (needed, cause) = match kind {

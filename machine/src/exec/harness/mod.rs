@@ -125,6 +125,10 @@ impl<P: Processor> Harness<'_, P> {
                 self.processor.start(budget, signals);
                 self.start(noise, entry.into(), stack_pointer.into(), budget)?;
             }
+            HarnessStep::Protect { start, end } => {
+                let protected = self.guest.memory.protect(start.into()..end.into());
+                protected.expect("a process may have a few more mappings");
+            }
             HarnessStep::Write { slot, bits, value } => self.write(slot, bits.into(), value)?,
             HarnessStep::Point(address) => self.call.pointee = address.into(),
             HarnessStep::PointAt(object) => self.call.pointee = self.start_of(object),

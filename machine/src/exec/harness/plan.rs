@@ -14,7 +14,7 @@ use super::registers::{extend, low_bits};
 use super::signals::Signals;
 use super::step::{Expected, HarnessStep, SlotRole};
 use crate::Abi;
-use crate::address_space::{Exit, STACK};
+use crate::address_space::{Exit, STACK, pages_of};
 use crate::loader::Image;
 use crate::targets::{Cursor, DefinedBits, Isa, Placement, Slot, members};
 
@@ -140,6 +140,11 @@ impl CallPlan<'_> {
             budget,
             signals,
         });
+        let map = &self.planner.reference.map;
+        for pages in map.isolated().iter().map(|constant| pages_of(map.range(*constant))) {
+            self.steps
+                .push(HarnessStep::Protect { start: pages.start as u32, end: pages.end as u32 });
+        }
         let mut next_pointee = frame.watched.1;
         let mut lend = |plan: &mut Self, placement: Placement| {
             if let Placement::Behind { pointer, .. } = placement {

@@ -13,6 +13,8 @@ use crate::targets::Slot;
 pub enum HarnessStep {
     /// Starts a call afresh. Code that runs more than `budget` blocks is a runaway.
     Start { noise: Noise, entry: u32, stack_pointer: u32, budget: u64, signals: Signals },
+    /// Makes these pages of the data read-only for this call.
+    Protect { start: u32, end: u32 },
     /// Sets the low `bits` bits of a slot, and leaves the noise above them.
     Write { slot: Slot, bits: u8, value: u64 },
     /// Makes [`Slot::Pointee`] relative to this address.

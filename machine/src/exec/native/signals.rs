@@ -192,7 +192,8 @@ fn page_fault(address: u64, error_code: u64) -> Option<Fault> {
     const FETCH: u64 = 1 << 4;
     let cause = match error_code {
         _ if error_code & FETCH != 0 => Cause::Fetch,
-        _ if guest_memory().is_writable(address) => return None,
+        _ if guest_memory().first_protected(address, 1).is_some() => Cause::Write,
+        _ if guest_memory().is_open(address) => return None,
         _ if error_code & WRITE != 0 => Cause::Write,
         _ => Cause::Read,
     };
