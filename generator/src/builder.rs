@@ -21,13 +21,13 @@ use crate::theme::Theme;
 pub struct Builder<'bytes> {
     pub choices: Choices<'bytes>,
     pub theme: Theme,
-    pub program: Program,
-    pub draft: Draft,
+    pub program: ModuleDraft,
+    pub draft: FunctionDraft,
 }
 
 /// What the functions of a case share.
 #[derive(Default)]
-pub struct Program {
+pub struct ModuleDraft {
     pub module: Module,
     pub objects: Objects,
     pub helpers: Vec<Callee>,
@@ -38,7 +38,7 @@ pub struct Program {
 }
 
 /// The function being written.
-pub struct Draft {
+pub struct FunctionDraft {
     pub body: Body,
     pub facts: FactTable,
     pub block: BlockId,
@@ -48,7 +48,7 @@ pub struct Draft {
     pub return_type: ReturnType,
 }
 
-impl Draft {
+impl FunctionDraft {
     /// An empty function, of which each call may run `repeats` times.
     pub fn new(repeats: usize, return_type: ReturnType) -> Self {
         let mut body = Body::default();

@@ -5,7 +5,7 @@ use phidiff_ir::{
     Signature, Terminator, Type, Value,
 };
 
-use crate::builder::{Builder, Draft};
+use crate::builder::{Builder, FunctionDraft};
 use crate::facts::{Facts, Variety};
 use crate::numbers::width;
 use crate::objects::POINTEE;
@@ -98,7 +98,8 @@ impl Builder<'_> {
 
     fn write_function(&mut self, head: Head, size: usize) -> Callee {
         let repeats = self.draft.graph.repeats;
-        let caller = std::mem::replace(&mut self.draft, Draft::new(repeats, head.return_type));
+        let caller =
+            std::mem::replace(&mut self.draft, FunctionDraft::new(repeats, head.return_type));
         self.draft.body.params =
             head.params.iter().map(|param| self.draft.define(*param)).collect();
         if head.convention == Convention::Kernel

@@ -31,7 +31,7 @@ pub use inputs::Runs;
 use phidiff_ir::{Case, FeatureSet, Target};
 pub use statistics::Statistics;
 
-use crate::builder::{Builder, Draft, Program};
+use crate::builder::{Builder, FunctionDraft, ModuleDraft};
 use crate::choices::Choices;
 use crate::functions::ReturnType;
 use crate::inputs::Inputs;
@@ -73,8 +73,8 @@ fn generate_with_runs(bytes: &mut Unstructured, settings: &Settings) -> (Case, R
     let mut choices = Choices(std::mem::replace(bytes, Unstructured::new(&[])));
     let noise = choices.bits(32) as u64;
     let theme = Theme::choose(&mut choices, settings);
-    let draft = Draft::new(1, ReturnType::Decided(None));
-    let mut builder = Builder { choices, theme, program: Program::default(), draft };
+    let draft = FunctionDraft::new(1, ReturnType::Decided(None));
+    let mut builder = Builder { choices, theme, program: ModuleDraft::default(), draft };
     builder.program.module.llvm = settings.llvm;
     builder.invite_rival();
     let entry = builder.write_entry();

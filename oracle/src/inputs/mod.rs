@@ -24,7 +24,7 @@ use crate::{Coverage, Interpreter};
 const WANTED_INPUTS: usize = 32;
 const MAX_INPUTS: usize = 96;
 /// The search ends after this many trials in a row that were not worth keeping.
-const PATIENCE: usize = 600;
+const MAX_FRUITLESS_TRIALS: usize = 600;
 /// The steps that the whole search may take: a fixed part, and some for each instruction.
 const BUDGET: (u64, u64) = (3_000_000, 50);
 /// The steps that one trial may take, unless nothing else is conclusive.
@@ -111,9 +111,9 @@ impl Search<'_> {
     fn run(mut self, size: u64) -> Vec<Call> {
         let trial_budget = TRIAL_BUDGET.0 + TRIAL_BUDGET.1 * size;
         self.interpreter.set_step_limit(trial_budget);
-        let patience = if self.params.is_empty() { 1 } else { PATIENCE };
+        let max_fruitless = if self.params.is_empty() { 1 } else { MAX_FRUITLESS_TRIALS };
         let (mut spent, mut fruitless, mut observing) = (0, 0, 0);
-        while fruitless < patience
+        while fruitless < max_fruitless
             && spent < BUDGET.0 + BUDGET.1 * size
             && self.kept.len() < MAX_INPUTS
         {

@@ -16,7 +16,7 @@ mod tests;
 use execution::{Conditions, Execution, Finished, RivalCell, State, ValueObserver};
 use memory::{Access, Format, Memory, Place};
 use phidiff_ir::{Call, FuncId, Lane, Module, Rival, Symbol, Target, Value};
-use program::Program;
+use program::PreparedModule;
 
 use crate::reference::{
     Coverage, Inconclusive, LaneValue, MAX_STEPS, MemoryMap, Reason, Run, Setting, Unsupported,
@@ -27,7 +27,7 @@ const MAX_RIVAL_ACCESSES: usize = 64;
 
 /// Runs calls on one module, each from fresh memory.
 pub struct Interpreter<'module> {
-    program: Program<'module>,
+    program: PreparedModule<'module>,
     state: State,
     conditions: Conditions,
 }

@@ -1,4 +1,4 @@
-//! Turns a module into a [`Program`], in time linear in its size but for some sorting.
+//! Turns a module into a [`PreparedModule`], in time linear in its size but for some sorting.
 
 use std::sync::Arc;
 
@@ -22,8 +22,8 @@ pub fn prepare<'module>(
     module: &'module Module,
     target: Target,
     map: &MemoryMap,
-) -> Result<(Program<'module>, Vec<LaneValue>), Unsupported> {
-    let mut program = Program {
+) -> Result<(PreparedModule<'module>, Vec<LaneValue>), Unsupported> {
+    let mut program = PreparedModule {
         module,
         target,
         has_promised_effects: super::execution::has_promised_effects(module),
@@ -90,7 +90,7 @@ fn assign_registers(
     }
 }
 
-fn landings(program: &Program, function: FuncId, body: &Body) -> Vec<Landing> {
+fn landings(program: &PreparedModule, function: FuncId, body: &Body) -> Vec<Landing> {
     let mut next_step = program.steps.len();
     let landing = |(block, contents): (BlockId, &phidiff_ir::Block)| {
         let step = next_step as u32;
@@ -130,7 +130,7 @@ fn marked_allocas(
 }
 
 struct Lowering<'a, 'module> {
-    program: &'a mut Program<'module>,
+    program: &'a mut PreparedModule<'module>,
     id: FuncId,
     function: &'module Function,
     body: &'module Body,

@@ -167,7 +167,7 @@ pub struct Routine {
     pub landings: Vec<Landing>,
 }
 
-pub struct Program<'module> {
+pub struct PreparedModule<'module> {
     pub module: &'module Module,
     pub target: Target,
     pub has_promised_effects: bool,
@@ -182,7 +182,7 @@ pub struct Program<'module> {
     pub args: Vec<Register>,
 }
 
-impl Program<'_> {
+impl PreparedModule<'_> {
     pub fn site(&self, function: FuncId, step: usize) -> Site {
         let landings = &self.routines[function].landings;
         let landing = landings[landings.partition_point(|at| at.step as usize <= step) - 1];

@@ -16,7 +16,7 @@ use self::effects::Effects;
 pub use self::effects::are_promised as has_promised_effects;
 use self::visibility::Visibility;
 use super::memory::{Byte, Format, Memory};
-use super::program::{Action, Callee, Landing, Program, Register, Step};
+use super::program::{Action, Callee, Landing, PreparedModule, Register, Step};
 use crate::reference::{
     Barrier, Coverage, DeclaredCall, Ending, Inconclusive, LaneValue, Observation, Reason, Run,
 };
@@ -40,7 +40,7 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(memory: Memory, registers: Vec<LaneValue>, program: &Program) -> Self {
+    pub fn new(memory: Memory, registers: Vec<LaneValue>, program: &PreparedModule) -> Self {
         let calls_declared =
             program.routines.values().any(|it| matches!(it.callee, Callee::Declared));
         let pointer = Format::new(Type::PTR, program.target);
@@ -84,7 +84,7 @@ pub struct Finished {
 }
 
 pub struct Execution<'a, 'observer> {
-    program: &'a Program<'a>,
+    program: &'a PreparedModule<'a>,
     state: &'a mut State,
     conditions: Conditions,
     observer: Option<ValueObserver<'observer>>,
@@ -103,7 +103,7 @@ pub struct Execution<'a, 'observer> {
 
 impl<'a, 'observer> Execution<'a, 'observer> {
     pub fn run(
-        program: &'a Program<'a>,
+        program: &'a PreparedModule<'a>,
         state: &'a mut State,
         conditions: Conditions,
         observer: Option<ValueObserver<'observer>>,
