@@ -7,14 +7,34 @@ use phidiff_machine::ExecKind;
 use crate::adapter::{Adapter, Profile};
 use crate::{Backend, BackendError};
 
+/// An architecture for which Cranelift is tested. It prints as Cranelift names it.
+#[derive(Clone, Copy, strum::Display)]
+pub enum Architecture {
+    #[strum(to_string = "x86_64")]
+    X86_64,
+    #[strum(to_string = "aarch64")]
+    Aarch64,
+    #[strum(to_string = "riscv64")]
+    Riscv64,
+}
+
+impl Architecture {
+    pub fn of(target: Target) -> Option<Self> {
+        match target {
+            Target::X86_64 => Some(Self::X86_64),
+            Target::Aarch64 => Some(Self::Aarch64),
+            Target::Riscv64 => Some(Self::Riscv64),
+            Target::X86_32 | Target::Amdgcn => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct CraneliftSettings {}
 
 impl Adapter for CraneliftSettings {
-    const PROFILE: Profile = Profile {
-        has_target: |target| matches!(target, Target::X86_64 | Target::Aarch64 | Target::Riscv64),
-        ..Profile::ANY_TARGET
-    };
+    const PROFILE: Profile =
+        Profile { has_target: |target| Architecture::of(target).is_some(), ..Profile::ANY_TARGET };
 
     #[cfg(feature = "cranelift")]
     fn open(&self, target: Target, exec: ExecKind) -> Result<Box<dyn Backend>, BackendError> {

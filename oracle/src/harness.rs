@@ -19,7 +19,7 @@ pub fn harness_can_call(target: Target, signature: &Signature) -> bool {
 pub fn harness_can_pass(target: Target, ty: Type) -> bool {
     match ty {
         Type::Scalar(Scalar::Int(bits)) => matches!(bits, 1 | 8 | 16 | 32 | 64),
-        Type::Scalar(_) => true,
+        Type::Scalar(Scalar::FLOAT | Scalar::DOUBLE | Scalar::Ptr(_)) => true,
         Type::Vector(Scalar::I1, lanes) => target == Target::X86_32 && matches!(lanes, 4 | 8 | 16),
         Type::Vector(Scalar::Int(8 | 16 | 32 | 64) | Scalar::FLOAT | Scalar::DOUBLE, _) => {
             target.bits(ty) == 128

@@ -8,6 +8,7 @@ use phidiff_ir::{Feature, FeatureSet, Target};
 use phidiff_machine::ExecKind;
 
 use crate::BackendError;
+use crate::cranelift_settings::Architecture;
 
 /// Features that mean nothing to Cranelift. Files may use them, but generating them tests nothing.
 pub const IGNORED: FeatureSet = enum_set!(
@@ -62,23 +63,23 @@ pub fn features(target: Target) -> FeatureSet {
     // Cranelift needs the V extension for vectors, which the emulator lacks.
     let lacking_on_riscv = Vectors | Masks | AddOverflow | MultiplyOverflow;
     let common = (Feature::PNACL | beyond_pnacl) - lacking;
-    match target {
-        Target::Riscv64 => common - lacking_on_riscv,
+    match architecture(target) {
+        Architecture::Riscv64 => common - lacking_on_riscv,
         // As AAPCS64 allows, Cranelift extends nothing there.
-        Target::Aarch64 => common - Extensions,
-        _ => common,
+        Architecture::Aarch64 => common - Extensions,
+        Architecture::X86_64 => common,
     }
 }
 
 /// Each optimisation level, each allocator with and without optimisation, and optional instructions.
 pub fn default_configs(target: Target, exec: ExecKind) -> Vec<String> {
-    let extensions = match target {
-        Target::Aarch64 => " has_lse",
-        Target::Riscv64 => " has_zca has_zcd",
-        _ if exec == ExecKind::Native && crate::host::has_avx2() => {
+    let extensions = match architecture(target) {
+        Architecture::Aarch64 => " has_lse",
+        Architecture::Riscv64 => " has_zca has_zcd",
+        Architecture::X86_64 if exec == ExecKind::Native && crate::host::has_avx2() => {
             " sse42 has_popcnt has_avx has_avx2 has_fma has_bmi1 has_bmi2 has_lzcnt"
         }
-        _ => " sse42 has_popcnt",
+        Architecture::X86_64 => " sse42 has_popcnt",
     };
     vec![
         "opt_level=none".to_owned(),
@@ -95,12 +96,8 @@ pub struct IsaFlags {
     pub isa: OwnedTargetIsa,
 }
 
-pub fn architecture(target: Target) -> &'static str {
-    match target {
-        Target::Aarch64 => "aarch64",
-        Target::Riscv64 => "riscv64",
-        _ => "x86_64",
-    }
+pub fn architecture(target: Target) -> Architecture {
+    Architecture::of(target).expect("the back end opens for no other target")
 }
 
 impl IsaFlags {

@@ -6,7 +6,9 @@ use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
 use phidiff_ir::Target;
 use phidiff_machine::{Code, Place, Relocation, Section, SectionKind, elf};
 
+use super::flags::architecture;
 use crate::BackendError;
+use crate::cranelift_settings::Architecture;
 
 /// Enough for any constant that Cranelift puts into a function's code.
 const ALIGN: u64 = 64;
@@ -65,9 +67,11 @@ fn external_name(name: &ExternalName) -> String {
 
 fn elf_kind(kind: Reloc, target: Target) -> Result<elf::RelocationType, BackendError> {
     Ok(match kind {
-        Reloc::Abs8 if target == Target::X86_64 => elf::R_X86_64_64,
-        Reloc::Abs8 if target == Target::Aarch64 => elf::R_AARCH64_ABS64,
-        Reloc::Abs8 => elf::R_RISCV_64,
+        Reloc::Abs8 => match architecture(target) {
+            Architecture::X86_64 => elf::R_X86_64_64,
+            Architecture::Aarch64 => elf::R_AARCH64_ABS64,
+            Architecture::Riscv64 => elf::R_RISCV_64,
+        },
         Reloc::X86PCRel4 | Reloc::X86CallPCRel4 | Reloc::X86CallPLTRel4 => elf::R_X86_64_PC32,
         Reloc::X86GOTPCRel4 => elf::R_X86_64_GOTPCREL,
         Reloc::Arm64Call => elf::R_AARCH64_CALL26,

@@ -26,7 +26,7 @@ pub fn text(case: &Case, reference: &Reference, settings: &IsaFlags) -> Option<S
     text.extend(settings.shared.iter().map(|setting| format!("set {setting}\n")));
     text += &format!(
         "target {}\n",
-        [&[architecture(target).to_owned()], &settings.specific[..]].concat().join(" ")
+        [&[architecture(target).to_string()], &settings.specific[..]].concat().join(" ")
     );
 
     let mut module = runnable.as_ref().map_or(case, |(case, _)| case).module.clone();

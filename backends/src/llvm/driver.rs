@@ -47,8 +47,8 @@ fn c_type(ty: Type) -> &'static str {
         Type::FLOAT => "float",
         Type::DOUBLE => "double",
         Type::I64 => "u64",
-        Type::Scalar(_) => "unsigned long",
-        _ => "vector",
+        Type::Scalar(Scalar::Int(_) | Scalar::Ptr(_)) => "unsigned long",
+        Type::Vector(..) | Type::Aggregate(_) => "vector",
     }
 }
 

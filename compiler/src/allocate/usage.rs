@@ -63,7 +63,7 @@ impl UsageTable {
         usages
     }
 
-    /// The one block that names the variable, if it was surveyed and there is only one.
+    /// The one block that names the variable, if the table has it and there is only one.
     pub fn only_block(&self, var: Var) -> Option<BlockId> {
         self.usage.get(var.index()).filter(|usage| !usage.crosses_blocks)?.block.expand()
     }

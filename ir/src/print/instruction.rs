@@ -173,7 +173,7 @@ impl FunctionSyntax<'_> {
                 let indices = self.after_commas(indices);
                 write(format_args!("getelementptr{flags} {shown}, {base}{indices}"), pointee, f)
             }
-            _ => Ok(()),
+            op => unreachable!("`{}` makes no address", op.mnemonic()),
         }
     }
 
@@ -188,7 +188,7 @@ impl FunctionSyntax<'_> {
             Op::AtomicRmw { ptr, value, .. } | Op::CmpXchg { ptr, new: value, .. } => {
                 (ptr, value, None)
             }
-            _ => return Ok(()),
+            _ => unreachable!("`{}` is no access", inst.op.mnemonic()),
         };
         let ptr = self.pointer(ptr, self.cast(f, ptr, self.type_of(accessed))?);
         let (mnemonic, flags) = (inst.op.mnemonic(), self.flags(inst, Flags::empty()));
@@ -207,7 +207,7 @@ impl FunctionSyntax<'_> {
                 let success = self.success_order(*success, *failure);
                 write!(f, "{ptr}, {}, {value} {success} {failure}", self.typed(*expected))
             }
-            _ => Ok(()),
+            _ => unreachable!("`{mnemonic}` is no access"),
         }
     }
 

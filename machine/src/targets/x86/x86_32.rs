@@ -2,7 +2,7 @@
 
 use object::Architecture;
 use object::elf::*;
-use phidiff_ir::{Target, Type};
+use phidiff_ir::{Scalar, Target, Type};
 
 use super::{unicorn, x86_64};
 use crate::Abi;
@@ -28,7 +28,9 @@ fn result(cursor: &mut Cursor, ty: Type) -> Placement {
         Type::I64 => Placement::Whole(Slot::EdxEax),
         Type::FLOAT | Type::DOUBLE => Placement::Whole(Slot::X87Top),
         Type::Vector(..) => Placement::Whole(Slot::vector(0)),
-        _ => Placement::Whole(Slot::Int(0)),
+        Type::Scalar(Scalar::Int(_) | Scalar::Ptr(_)) | Type::Aggregate(_) => {
+            Placement::Whole(Slot::Int(0))
+        }
     }
 }
 

@@ -75,8 +75,9 @@ fn saturate(is_signed: bool, width: u32, number: f64) -> u128 {
 fn from_integer(is_signed: bool, from: u32, to: u32, bits: u128) -> LaneValue {
     Known(match (is_signed, to) {
         (true, 32) => (signed(bits, from) as f32).to_bits().into(),
-        (true, _) => (signed(bits, from) as f64).to_bits().into(),
+        (true, 64) => (signed(bits, from) as f64).to_bits().into(),
         (false, 32) => (bits as f32).to_bits().into(),
-        (false, _) => (bits as f64).to_bits().into(),
+        (false, 64) => (bits as f64).to_bits().into(),
+        _ => unreachable!("no floating type has {to} bits"),
     })
 }

@@ -12,8 +12,11 @@ use crate::reference::LaneValue::{self, Arbitrary, Known, SomeNan};
 #[inline]
 pub fn read(width: u32, lane: LaneValue) -> Option<f64> {
     match lane {
-        Known(bits) if width == 32 => Some(f32::from_bits(bits as u32).into()),
-        Known(bits) => Some(f64::from_bits(bits as u64)),
+        Known(bits) => Some(match width {
+            32 => f32::from_bits(bits as u32).into(),
+            64 => f64::from_bits(bits as u64),
+            _ => unreachable!("no floating type has {width} bits"),
+        }),
         SomeNan => Some(f64::NAN),
         _ => None,
     }
@@ -25,7 +28,8 @@ pub fn write(width: u32, number: f64) -> LaneValue {
     match width {
         _ if number.is_nan() => SomeNan,
         32 => Known((number as f32).to_bits().into()),
-        _ => Known(number.to_bits().into()),
+        64 => Known(number.to_bits().into()),
+        _ => unreachable!("no floating type has {width} bits"),
     }
 }
 
