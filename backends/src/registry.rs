@@ -156,3 +156,18 @@ impl BackendOptions {
 fn is_given<T: Default + PartialEq>(value: &T) -> bool {
     *value != T::default()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The parser cannot see this table, so it has its own list of the names.
+    #[test]
+    fn a_misspelt_header_key_is_noticed_before_the_name_of_each_back_end() {
+        let is_refused = |name: &str| phidiff_ir::parse(&format!("; backnd: {name}\n")).is_err();
+        assert!(!is_refused("prose"));
+        for kind in BackendKind::VARIANTS {
+            assert!(is_refused(&kind.to_string()), "add {kind} to ir/src/parse/header_key.rs");
+        }
+    }
+}
