@@ -5,6 +5,9 @@
 //! Every campaign keeps its own record and hits, so a merged folder can be resumed and merged
 //! again.
 //!
+//! Of two copies of a campaign, the one that got further gives the counts. The other may still add
+//! findings, since gates with the same settings can have different corpora and baselines.
+//!
 //! Explaining a case takes the compiler. Where that is not set up, findings are matched by id
 //! alone.
 
@@ -12,7 +15,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use phidiff_backends::BackendSpec;
 use phidiff_oracle::Reference;
 
@@ -25,33 +28,43 @@ use crate::store::{self, Campaigns, Finding, Store};
 use crate::tester::{Failure, Tester};
 use crate::triage::{self, FailingCase};
 
-/// The campaigns that `out` then holds, and a message for each that was too damaged to merge.
+/// The campaigns that `out` then holds, and a message for each file or folder that was left out.
 pub fn merge(
     session: &Session,
     dirs: &[PathBuf],
     out: &Path,
 ) -> Result<(Vec<CampaignRecord>, BTreeSet<String>)> {
-    let sources = dirs.iter().map(|dir| Ok((store::read_campaigns(dir)?, dir.as_path())));
-    let sources = sources.collect::<Result<Vec<_>>>()?;
+    let (mut sources, mut left_out) = (Vec::new(), BTreeSet::new());
+    for dir in dirs {
+        match store::read_campaigns(dir) {
+            Ok(campaigns) => sources.push((campaigns, dir.as_path())),
+            Err(error) => _ = left_out.insert(format!("{error:#}")),
+        }
+    }
+    ensure!(!sources.is_empty(), "{}", Vec::from_iter(left_out).join("; "));
     let store = Store::open(out)?;
     let resident = store::read_campaigns(store.root())?;
-    let (mut records, dirs): (Vec<_>, Vec<_>) =
-        furthest_copies(&resident, store.root(), &sources)?.into_iter().unzip();
+    let campaigns = copies_by_campaign(&resident, store.root(), &sources)?;
 
     let mut merger = Merger { session, store: &store, resident: &resident, distinct: Vec::new() };
-    let mut order: Vec<_> = (records.iter().enumerate())
-        .flat_map(|(index, record)| (0..record.findings.len()).map(move |found| (index, found)))
+    let emptied = |it: &Copies| CampaignRecord {
+        key: it.key.clone(),
+        findings: Vec::new(),
+        ..it.furthest().clone()
+    };
+    let mut records: Vec<_> = campaigns.iter().map(emptied).collect();
+    let mut findings: Vec<_> = (campaigns.iter().enumerate())
+        .flat_map(|(index, copies)| copies.findings().map(move |found| (index, found)))
         .collect();
-    order.sort_by_key(|&(index, found)| {
-        let finding = &records[index].findings[found];
-        (finding.provisional, finding.first_case)
-    });
-    for (index, found) in order {
+    findings
+        .sort_by_key(|(_, (finding, copy, _))| (*copy, finding.provisional, finding.first_case));
+    for (index, (own, copy, dir)) in findings {
         let CampaignRecord { identity, findings, .. } = &mut records[index];
-        let own = &mut findings[found];
-        let kept = merger.representative(own, identity, dirs[index])?;
-        let Finding { hits, hit_cases, first_case, first_seconds, in_corpus, .. } = own.clone();
-        *own = Finding { hits, hit_cases, first_case, first_seconds, in_corpus, ..kept };
+        let kept = merger.representative(own, identity, dir)?;
+        if copy == 0 || findings.iter().all(|other| other.file != kept.file) {
+            let position = findings.partition_point(|other| other.first_case <= own.first_case);
+            findings.insert(position, kept.with_hits_of(own));
+        }
     }
 
     records.iter().try_for_each(|record| store.save_record(record))?;
@@ -64,36 +77,67 @@ pub fn merge(
     }
 
     let folders = sources.iter().map(|(campaigns, _)| campaigns).chain([&resident]);
-    let damaged = folders.flat_map(|it| &it.damaged).map(|it| it.to_string()).collect();
-    Ok((records, damaged))
+    left_out.extend(folders.flat_map(|it| &it.damaged).map(|it| it.to_string()));
+    Ok((records, left_out))
 }
 
-/// Each campaign and its folder. Of two copies, the one that got further holds all of the other.
-fn furthest_copies<'a>(
-    resident: &Campaigns,
+/// The copies of one campaign with their folders, the furthest first.
+struct Copies<'a> {
+    /// Its name in the output folder.
+    key: String,
+    copies: Vec<(&'a CampaignRecord, &'a Path)>,
+}
+
+impl<'a> Copies<'a> {
+    fn furthest(&self) -> &'a CampaignRecord {
+        self.copies[0].0
+    }
+
+    /// Each finding with the rank of its copy and its folder, but for those whose reduction the
+    /// furthest copy has taken over.
+    fn findings(&self) -> impl Iterator<Item = (&'a Finding, usize, &'a Path)> {
+        let all = self.copies.iter().enumerate().flat_map(|(copy, &(record, dir))| {
+            record.findings.iter().map(move |finding| (finding, copy, dir))
+        });
+        let is_superseded = |finding: &Finding| {
+            let is_continued =
+                |other: &Finding| !other.in_corpus && other.first_case == finding.first_case;
+            let furthest = self.furthest();
+            finding.provisional
+                && !finding.in_corpus
+                && (furthest.is_triaged(finding) || furthest.findings.iter().any(is_continued))
+        };
+        all.filter(move |(finding, copy, _)| *copy == 0 || !is_superseded(finding))
+    }
+}
+
+fn copies_by_campaign<'a>(
+    resident: &'a Campaigns,
     out: &'a Path,
-    sources: &[(Campaigns, &'a Path)],
-) -> Result<Vec<(CampaignRecord, &'a Path)>> {
-    let progress =
-        |it: &CampaignRecord| (it.tally.cases, Reverse(it.pending.len()), it.findings.len());
-    let mut copies: Vec<_> = resident.records.iter().map(|it| (it.clone(), out)).collect();
-    for (campaigns, dir) in sources {
-        for record in &campaigns.records {
-            let named = |key: String| (CampaignRecord { key, ..record.clone() }, *dir);
-            match copies.iter_mut().find(|(it, _)| it.identity.is_same_campaign(&record.identity)) {
-                Some(copy) if progress(&copy.0) < progress(record) => {
-                    *copy = named(copy.0.key.clone());
-                }
-                Some(_) => {}
-                None => {
-                    resident.ensure_not_damaged(&record.identity.key())?;
-                    copies.push(named(record.identity.key()));
-                }
+    sources: &'a [(Campaigns, &'a Path)],
+) -> Result<Vec<Copies<'a>>> {
+    let only = |it: &'a CampaignRecord| Copies { key: it.key.clone(), copies: vec![(it, out)] };
+    let mut campaigns: Vec<_> = resident.records.iter().map(only).collect();
+    for (folder, dir) in sources {
+        for record in &folder.records {
+            let is_same =
+                |it: &&mut Copies| it.furthest().identity.is_same_campaign(&record.identity);
+            if let Some(campaign) = campaigns.iter_mut().find(is_same) {
+                campaign.copies.push((record, dir));
+            } else {
+                let key = record.identity.key();
+                resident.ensure_not_damaged(&key)?;
+                campaigns.push(Copies { key, copies: vec![(record, dir)] });
             }
         }
     }
-    copies.sort_by(|a, b| a.0.key.cmp(&b.0.key));
-    Ok(copies)
+    for Copies { copies, .. } in &mut campaigns {
+        copies.sort_by_key(|(it, _)| {
+            (Reverse(it.tally.cases), it.pending.len(), Reverse(it.findings.len()))
+        });
+    }
+    campaigns.sort_by(|a, b| a.key.cmp(&b.key));
+    Ok(campaigns)
 }
 
 struct Merger<'a> {

@@ -24,13 +24,11 @@ pub struct Opened {
 /// `identity` has the plan's seed, or a fresh one if the plan leaves that open.
 pub fn open(identity: Identity, plan: &Plan, worker: &Worker, store: &Store) -> Result<Opened> {
     let mut neighbours = store::read_campaigns(store.root())?;
-    let is_resumable = |record: &CampaignRecord| match plan.seed {
-        Seed::Given(_) => record.identity.is_same_campaign(&identity),
-        Seed::Drawn => {
-            let own = &record.identity;
-            record.seed_is_drawn && own.is_same_campaign(&identity.with_seed(own.seed))
-        }
+    let identity = match plan.seed {
+        Seed::Given(_) => identity,
+        Seed::Drawn => identity.with_seed(drawn_seed(&neighbours, &identity)),
     };
+    let is_resumable = |record: &CampaignRecord| record.identity.is_same_campaign(&identity);
     let candidates = neighbours.records.iter().enumerate().filter(|(_, it)| is_resumable(it));
     let furthest = candidates.max_by_key(|(_, it)| it.tally.cases).map(|(index, _)| index);
     let stored = furthest.map(|index| neighbours.records.remove(index));
@@ -44,6 +42,17 @@ pub fn open(identity: Identity, plan: &Plan, worker: &Worker, store: &Store) -> 
         None => CampaignRecord::new(key, identity, matches!(plan.seed, Seed::Drawn)),
     };
     Ok(Opened { record, neighbours, in_flight: running.map(|it| it.in_flight) })
+}
+
+/// A folder keeps the seed that it drew, so that a repaired compiler meets the cases that it failed.
+fn drawn_seed(folder: &store::Campaigns, fresh: &Identity) -> u64 {
+    // A merged folder may have several.
+    let rank = |record: &&CampaignRecord| {
+        let own = &record.identity;
+        (own.is_same_campaign(&fresh.with_seed(own.seed)), record.tally.cases)
+    };
+    let drawn = folder.records.iter().filter(|record| record.seed_is_drawn);
+    drawn.max_by_key(rank).map_or(fresh.seed, |record| record.identity.seed)
 }
 
 pub fn identity(matrix: &Matrix, plan: &Plan, features: FeatureSet) -> Result<Identity> {

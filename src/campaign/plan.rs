@@ -22,7 +22,7 @@ pub struct Plan {
 #[derive(Clone, Copy)]
 pub enum Seed {
     Given(u64),
-    /// The seed that an earlier run with these settings drew, or else a new one.
+    /// The seed that an earlier run in the folder drew, or else a new one.
     Drawn,
 }
 

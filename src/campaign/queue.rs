@@ -8,6 +8,7 @@
 //! other failure. The next run diagnoses that case again, and replaces or discards the finding.
 
 use std::collections::BTreeSet;
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -79,8 +80,17 @@ impl Campaign<'_> {
                 journal.flush();
                 self.save_pending(first, &cases[hits.len()])
             }
+            None if self.has_later_reduction() => Ok(()),
             None => self.clear_pending(),
         }
+    }
+
+    /// Whether an earlier run was reducing a case that this one has yet to reach, and so will need
+    /// the journal. That happens to a gate that accepts, since it starts from the first case.
+    fn has_later_reduction(&self) -> bool {
+        let files = self.store.root().join(self.pending_folder()).read_dir().into_iter().flatten();
+        let number = |file: DirEntry| file.path().file_stem()?.to_str()?.parse::<u64>().ok();
+        files.flatten().filter_map(number).any(|number| number >= self.record.next_case())
     }
 
     fn count_hits(

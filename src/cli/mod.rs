@@ -28,7 +28,15 @@ const STACK_BYTES: usize = 16 << 20;
 pub fn main_with(
     open: impl Fn(&BackendSpec) -> Result<Box<dyn Backend>, BackendError> + Sync,
 ) -> ExitCode {
-    let Cli { worker, command } = Cli::parse();
+    let Cli { worker, command } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // An error quotes the arguments, among which a pattern may have put a stranger's file name.
+        Err(error) if error.use_stderr() => {
+            console::note(error.to_string().trim_end());
+            return ExitCode::from(Status::Trouble as u8);
+        }
+        Err(help) => help.exit(),
+    };
     let open = |spec: &BackendSpec| Ok(Tester::new(spec.clone(), open(spec)?));
     let status = dispatch(&command, worker, &open).unwrap_or_else(|error| {
         match error.downcast_ref::<InputError>() {

@@ -24,6 +24,21 @@ pub struct Replayed {
     /// Failures of accepted cases, which a new bug may have its share in.
     pub failing: Vec<FailingFunction>,
     pub errors: Vec<InputError>,
+    pub unfinished: Vec<Unfinished>,
+}
+
+/// A bug that was accepted before its reduction ended. When accepting it excuses nothing, so that
+/// it is found again and the reduction goes on.
+pub struct Unfinished {
+    pub finding: Finding,
+    pub failing: Vec<FailingFunction>,
+}
+
+impl Unfinished {
+    /// Only crashes and verifier errors are accepted unreduced, and reduction keeps their ids.
+    pub fn is_replaced_by(&self, new: &Finding) -> bool {
+        self.finding.bug.id == new.bug.id && self.finding.origin.is_like(&new.origin)
+    }
 }
 
 /// A known bug that its case no longer shows.
@@ -35,7 +50,12 @@ pub struct Fixed {
 }
 
 /// Replays those of the baseline's cases that are about one of `origins`.
-pub fn replay(session: &Session, root: &Path, origins: &[Origin]) -> Result<Replayed> {
+pub fn replay(
+    session: &Session,
+    root: &Path,
+    origins: &[Origin],
+    accepts: bool,
+) -> Result<Replayed> {
     if root.is_dir() {
         store::check_format(root)?;
     }
@@ -62,13 +82,13 @@ pub fn replay(session: &Session, root: &Path, origins: &[Origin]) -> Result<Repl
             }
             (Some(first), Some(finding)) if finding.bug.is_harmless(&first.matrix.tester) => {
                 let origin = Origin::of(&first.matrix.tester);
-                replayed.known.findings.push(Finding {
-                    origin,
-                    file: file.clone(),
-                    hits: 0,
-                    ..finding
-                });
-                replayed.failing.extend(own);
+                let finding = Finding { origin, file: file.clone(), hits: 0, ..finding };
+                if accepts && finding.provisional {
+                    replayed.unfinished.push(Unfinished { finding, failing: own });
+                } else {
+                    replayed.known.findings.push(finding);
+                    replayed.failing.extend(own);
+                }
             }
             (Some(_), _) => unrecorded.extend(own),
             (None, _) if functions.iter().all(|one| one.status != FunctionStatus::Compared) => {
@@ -102,14 +122,25 @@ fn read_finding(case_file: &Path) -> Result<Option<Finding>> {
     path.exists().then(read).transpose().with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Adds the new findings, and removes the fixed ones that an earlier `--accept` added.
-pub fn accept(root: &Path, new: &[Finding], fixed: &[Fixed]) -> Result<()> {
+/// Adds the new findings, each in place of its unfinished one if there is one, and removes the fixed
+/// ones that an earlier `--accept` added.
+pub fn accept(
+    root: &Path,
+    new: &[Finding],
+    unfinished: &[Unfinished],
+    fixed: &[Fixed],
+) -> Result<()> {
     store::mark_format(root)?;
     for finding in new {
         let stem =
             format!("{}-{}-{}", finding.origin.backend, finding.origin.target, finding.bug.id);
         let mut names = store::numbered(&stem).map(|stem| PathBuf::from(stem + ".ll"));
-        let name = names.find(|name| !root.join(name).exists()).expect("endless");
+        let earlier = unfinished.iter().find(|it| it.is_replaced_by(finding)).map(|it| &it.finding);
+        let name = match earlier {
+            Some(it) if finding.provisional && it.instructions <= finding.instructions => continue,
+            Some(it) => it.file.strip_prefix(root)?.to_owned(),
+            None => names.find(|name| !root.join(name).exists()).expect("endless"),
+        };
         let text = fs::read_to_string(&finding.file)
             .with_context(|| format!("cannot read {}", finding.file.display()))?;
         let replay = |file: &Path| finding.replay_with(file);
@@ -117,7 +148,7 @@ pub fn accept(root: &Path, new: &[Finding], fixed: &[Fixed]) -> Result<()> {
         let path = root.join(&name);
         // What differs from run to run stays out of the repository.
         let mut stored = Finding { file: name, hits: 0, first_seconds: 0.0, ..finding.clone() };
-        (stored.hit_cases, stored.provisional) = (Vec::new(), false);
+        (stored.hit_cases, stored.corpus_hits) = (Vec::new(), 0);
         let json = serde_json::to_string_pretty(&stored)? + "\n";
         store::write_whole(&path.with_extension("json"), json.as_bytes())?;
         store::write_whole(&path, text.as_bytes())?;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use self::baseline::Fixed;
+use self::baseline::{Fixed, Unfinished};
 use crate::campaign::{self, Campaign, Plan, Progress, Summary};
 use crate::check::{CheckResults, FileKind, FindingSet};
 use crate::console::count;
@@ -27,6 +27,7 @@ pub struct GateResult {
     pub interrupted: bool,
     pub known: Vec<Finding>,
     pub fixed: Vec<Fixed>,
+    unfinished: Vec<Unfinished>,
     /// Why the gate cannot pass even with nothing new.
     pub trouble: Option<String>,
     /// Whether that is only that the time ended before every failure was triaged.
@@ -40,6 +41,7 @@ struct Replay {
     found: FindingSet,
     known_count: usize,
     fixed: Vec<Fixed>,
+    unfinished: Vec<Unfinished>,
     is_whole: bool,
 }
 
@@ -53,8 +55,9 @@ pub fn judge(
 ) -> Result<GateResult> {
     let matrix = session.own_matrix()?;
     let origin = Origin::of(&matrix.tester);
-    let Replay { corpus, mut found, known_count, fixed, is_whole } =
-        replay(session, corpus, baseline, &origin, store)?;
+    let Replay { corpus, mut found, known_count, fixed, unfinished, is_whole } =
+        replay(session, corpus, baseline, accepts, &origin, store)?;
+    found.findings[known_count..].iter_mut().for_each(|new| new.corpus_hits = new.hits);
 
     let excused = found.about(&origin).map(|finding| finding.bug.clone()).collect();
     let plan = Plan { role: campaign::Role::Gate { excused, accepts }, ..plan };
@@ -63,6 +66,16 @@ pub fn judge(
         if is_whole { campaign.run() } else { (campaign.into_record(), None) };
     for finding in found.about(&origin) {
         finding.hits += record.excused_hits.get(&finding.bug.id).unwrap_or(&0);
+    }
+    let mut left_unfinished = Vec::new();
+    for bug in &unfinished {
+        let is_met = |found: &FindingSet| {
+            record.findings.iter().chain(&found.findings).any(|new| bug.is_replaced_by(new))
+        };
+        if !is_met(&found) && !session.worker.is_stopping() {
+            found.explain(session, &bug.failing, Some(store.root()))?;
+        }
+        left_unfinished.extend((!is_met(&found)).then(|| bug.finding.clone()));
     }
     let interrupted = session.worker.is_interrupted();
     let mut summary = Summary::new(std::slice::from_ref(&record), store.root());
@@ -90,14 +103,25 @@ pub fn judge(
     };
     let is_out_of_time = fault.is_none() && undone.is_some();
     let late = undone.map(|what| format!("the time ended before {what}; give it more --time"));
-    let (known, trouble) = (found.findings, fault.or(late));
-    Ok(GateResult { corpus, summary, record, interrupted, known, fixed, trouble, is_out_of_time })
+    let (known, trouble) = ([found.findings, left_unfinished].concat(), fault.or(late));
+    Ok(GateResult {
+        corpus,
+        summary,
+        record,
+        interrupted,
+        known,
+        fixed,
+        unfinished,
+        trouble,
+        is_out_of_time,
+    })
 }
 
 fn replay(
     session: &Session,
     corpus_paths: &[PathBuf],
     baseline: Option<&Path>,
+    accepts: bool,
     origin: &Origin,
     store: &Store,
 ) -> Result<Replay> {
@@ -106,8 +130,9 @@ fn replay(
     let mut corpus = CheckResults::of_files(session, corpus_paths, FileKind::Ordinary)?;
     progress.begin("replaying the baseline".to_owned());
     let origins = [std::slice::from_ref(origin), &corpus.origins].concat();
-    let replayed = baseline.map(|root| baseline::replay(session, root, &origins)).transpose()?;
-    let baseline::Replayed { known: mut found, fixed, failing, errors } =
+    let replayed =
+        baseline.map(|root| baseline::replay(session, root, &origins, accepts)).transpose()?;
+    let baseline::Replayed { known: mut found, fixed, failing, errors, unfinished } =
         replayed.unwrap_or_default();
     corpus.errors.extend(errors);
 
@@ -118,14 +143,14 @@ fn replay(
         if cancel::is_cancelled() {
             corpus.errors.clear();
         }
-        let (found, fixed) = Default::default();
-        return Ok(Replay { corpus, found, known_count: 0, fixed, is_whole: false });
+        let (found, fixed, unfinished) = Default::default();
+        return Ok(Replay { corpus, found, known_count: 0, fixed, unfinished, is_whole: false });
     }
     progress.begin("matching and reducing the corpus's failures".to_owned());
     let known_count = found.findings.len();
     found.explain(session, &failing, Some(store.root()))?;
     corpus.withdraw_failures(&found.explain(session, &corpus.failing, Some(store.root()))?);
-    Ok(Replay { corpus, found, known_count, fixed, is_whole: !is_cut_short() })
+    Ok(Replay { corpus, found, known_count, fixed, unfinished, is_whole: !is_cut_short() })
 }
 
 /// Puts copies of the corpus's findings where `report` and `merge` look.
@@ -169,7 +194,7 @@ impl GateResult {
             // A run that went wrong is no picture of what is known.
             return Ok(false);
         }
-        baseline::accept(root, self.new_findings(), &self.fixed)?;
+        baseline::accept(root, self.new_findings(), &self.unfinished, &self.fixed)?;
         Ok(true)
     }
 

@@ -13,6 +13,8 @@ use phidiff_ir::{Case, Diagnostic, MAX_FILE_BYTES, Parsed, Target};
 use phidiff_oracle::Reference;
 use walkdir::WalkDir;
 
+use crate::process::cancel;
+
 /// The files among `paths`, and the `.ll` files below the folders among them.
 pub fn case_paths(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<InputError>) {
     let (mut files, mut errors) = (Vec::new(), Vec::new());
@@ -83,8 +85,12 @@ impl CaseFile {
         let is_stored = !is_stdin(path) && path.is_file();
         let (path, bytes) = if is_stdin(path) {
             (Path::new("<stdin>"), read_limited(io::stdin()))
-        } else {
+        } else if is_stored {
             (path, File::open(path).and_then(read_limited))
+        } else {
+            // A pipe may keep its reader waiting for ever, as a compiler may.
+            let bytes = cancel::guard(|| Ok(File::open(path).and_then(read_limited)));
+            (path, bytes.unwrap_or_else(|_| Err(io::Error::other("stopped while waiting"))))
         };
         let bytes =
             bytes.map_err(|error| InputError::in_file(path, format!("cannot read it: {error}")))?;

@@ -18,7 +18,7 @@ use rustix::process::{self, Pid, Signal};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGTSTP, SIGUSR1};
 use signal_hook::iterator::Signals;
 
-use super::worker::{FINISHED, WorkerArgs, since};
+use super::worker::{ABANDONED, FINISHED, WorkerArgs, since};
 use super::{THIS_PROGRAM, address_limit};
 
 /// The hidden option that makes the command a worker.
@@ -90,7 +90,9 @@ pub fn supervise(mut input: Option<File>) -> Result<u8> {
         phidiff_backends::remove_scratch(group);
         match finished {
             Some(status @ ..=HIGHEST_STATUS) => return Ok(status),
-            _ if user_insists => bail!("interrupted; what was saved is safe"),
+            _ if user_insists || finished == Some(ABANDONED) => {
+                bail!("interrupted; what was saved is safe")
+            }
             _ if fruitless == FRUITLESS_RESTARTS => {
                 bail!("the worker process keeps dying ({status}), and not in a compiler")
             }

@@ -7,6 +7,9 @@
 //!    goes on to its summary.
 //! 3. If a test still does not return, as when a compiler inside phidiff sleeps, the worker exits.
 //!    Its successor starts out cancelled, and prints the summary from the output folder.
+//!
+//! An interrupted worker that is held up by anything else, such as a pipe that nobody opens, is
+//! *abandoned* in the end: the command ends without a summary.
 
 use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -23,6 +26,8 @@ use super::{cancel, watchdog};
 
 /// A worker adds this to its exit status, to tell it from that of a compiler that calls `exit`.
 pub(super) const FINISHED: u8 = 90;
+/// The status of a worker that was interrupted and got to no summary.
+pub(super) const ABANDONED: u8 = 3;
 
 /// A command may overrun `--time` by a tenth, or by this much. The three steps need all of this.
 const LEAST_OVERRUN: Duration = Duration::from_secs(3);
@@ -30,6 +35,7 @@ const LEAST_OVERRUN: Duration = Duration::from_secs(3);
 const LONGEST_GRACE: Duration = Duration::from_secs(60);
 const STOP_TO_CANCEL: Duration = Duration::from_millis(800);
 const CANCEL_TO_EXIT: Duration = Duration::from_millis(700);
+const STOP_TO_ABANDON: Duration = Duration::from_secs(20);
 /// A worker that starts out cancelled still gets this long to ask its compiler for its version.
 const OPENING_TIME: Duration = Duration::from_secs(1);
 
@@ -95,6 +101,10 @@ impl Worker {
     fn interrupt(self, moment: SystemTime) {
         INTERRUPTED.store(true, Relaxed);
         self.end_from(moment);
+        spawn(move || {
+            sleep(until(moment.max(self.started) + STOP_TO_ABANDON));
+            signal_hook::low_level::exit(Self::exit_status(ABANDONED).into());
+        });
     }
 
     /// Ends the command soon after it has run for `limit`. Work in hand gets half of what the
@@ -154,6 +164,12 @@ impl Worker {
     /// Whether a signal, and not the time, is why it should.
     pub fn is_interrupted(&self) -> bool {
         INTERRUPTED.load(Relaxed)
+    }
+
+    /// Why it should, if it should, as the start of a message.
+    pub fn why_stopping(&self) -> Option<&'static str> {
+        let why = if self.is_interrupted() { "interrupted" } else { "the time ended" };
+        self.is_stopping().then_some(why)
     }
 
     /// Takes only the first step, so that the work in hand is finished.

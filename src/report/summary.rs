@@ -105,9 +105,12 @@ pub fn totals(summary: &Summary) -> String {
 
 /// Names the `--without` for bugs that take up a noticeable part of the campaign.
 fn advice(summary: &Summary) -> String {
-    let frequent = |found: &&Finding| found.hits > 1 && found.hits * 100 >= summary.tally.cases;
+    let frequent = |found: &&Finding| {
+        found.generated_hits() > 1 && found.generated_hits() * 100 >= summary.tally.cases
+    };
     let advice = summary.findings.iter().filter(frequent).filter_map(|finding| {
-        let share = 100.0 * finding.hits as f64 / summary.tally.cases.max(finding.hits) as f64;
+        let hits = finding.generated_hits();
+        let share = 100.0 * hits as f64 / summary.tally.cases.max(hits) as f64;
         let (id, feature) = (&finding.bug.id, finding.bug.without?);
         Some(format!("{id} hits {share:.0}% of the cases; `--without {feature}` avoids it\n"))
     });

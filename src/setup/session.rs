@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Result, bail};
 use phidiff_backends::{BackendError, BackendSpec};
 
-use crate::process::Worker;
+use crate::process::{Worker, cancel};
 use crate::setup::settings::{Settings, Setup};
 use crate::store::incidents;
 use crate::tester::{Matrix, Tester};
@@ -34,12 +34,21 @@ impl<'a> Session<'a> {
         let tester = match testers.iter().find(|tester| *tester.spec() == setup.spec) {
             Some(tester) => tester.clone(),
             None => {
-                let tester = (self.open)(&setup.spec)?.isolated(self.worker.is_restart());
+                let tester = (self.open)(&setup.spec).map_err(|error| self.unless_ended(error))?;
+                let tester = tester.isolated(self.worker.is_restart());
                 testers.push(tester.clone());
                 tester
             }
         };
         Ok(Matrix::new(tester, setup.flags, self.settings.file.named_path.clone()))
+    }
+
+    /// A compiler that was killed while it started is not a broken one.
+    fn unless_ended(&self, error: BackendError) -> BackendError {
+        match self.worker.why_stopping().filter(|_| cancel::is_cancelled()) {
+            Some(why) => BackendError(format!("{why} while the compiler was starting")),
+            None => error,
+        }
     }
 
     /// The matrix for generated cases, which have no header.

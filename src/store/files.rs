@@ -19,6 +19,12 @@ pub fn check_format(root: &Path) -> Result<bool> {
     let path = root.join(FORMAT_FILE);
     match fs::read_to_string(&path) {
         Ok(format) if format.trim() == FORMAT.trim() => Ok(true),
+        Ok(format) if !format.starts_with("phidiff ") => bail!(
+            "{} names no format of phidiff's; choose another folder, or if this one is phidiff's, \
+            write {:?} into that file",
+            path.display(),
+            FORMAT.trim()
+        ),
         Ok(format) => bail!(
             "{} has the format {:?}, and this phidiff reads {:?}; use a newer phidiff",
             root.display(),

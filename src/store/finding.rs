@@ -45,12 +45,19 @@ pub struct Finding {
     /// Whether a gate met it in its corpus, and not in a generated case.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_corpus: bool,
+    /// How many of the hits are functions of that corpus, and not generated cases.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub corpus_hits: u64,
     /// Whether its reduction was cut short.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub provisional: bool,
     pub first_case: u64,
     /// The campaign's running time when the bug was first seen.
     pub first_seconds: f64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// A finding as `--json` has it.
@@ -105,6 +112,7 @@ impl Finding {
             hits: 1,
             hit_cases: Vec::new(),
             in_corpus: false,
+            corpus_hits: 0,
             provisional: diagnosis.provisional,
             first_case,
             first_seconds: 0.0,
@@ -114,6 +122,17 @@ impl Finding {
     /// The same finding, with its file named from outside the folder `root`.
     pub fn under(&self, root: &Path) -> Self {
         Self { file: root.join(&self.file), ..self.clone() }
+    }
+
+    /// This bug and its files, met where and as often as `other` was.
+    pub fn with_hits_of(self, other: &Self) -> Self {
+        let Self { hits, hit_cases, in_corpus, corpus_hits, first_case, first_seconds, .. } =
+            other.clone();
+        Self { hits, hit_cases, in_corpus, corpus_hits, first_case, first_seconds, ..self }
+    }
+
+    pub fn generated_hits(&self) -> u64 {
+        self.hits.saturating_sub(self.corpus_hits)
     }
 
     /// One line, such as "wrong code in address-modes".

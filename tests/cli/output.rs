@@ -78,3 +78,9 @@ fn a_files_text_commands_neither_terminal_nor_runner() {
         );
     }
 }
+
+#[test]
+fn a_file_name_that_looks_like_an_option_sends_no_workflow_command() {
+    let ran = Sandbox::new().run("check '--\n::error::injected\n.ll'").exits(2).says("injected");
+    assert!(!ran.stderr.lines().any(|line| line.trim_start().starts_with("::")), "{}", ran.stderr);
+}

@@ -111,3 +111,19 @@ fn a_damaged_campaign_blocks_no_other_and_is_left_as_it_is() {
     sandbox.write("clean/campaigns/lost.json", "");
     sandbox.run("merge clean --out rest").exits(2).says("could not be merged");
 }
+
+#[test]
+fn a_folder_keeps_its_seed_for_another_compiler() {
+    let sandbox = Sandbox::new();
+    let seed = |line: &str| sandbox.run_as_typed(line).json()["seed"].as_u64().unwrap();
+    let faulty = seed(&format!("fuzz --cases 1 --no-reduce --json --plant {FREQUENT_FAULT}"));
+    assert_eq!(seed("fuzz --cases 1 --json"), faulty);
+    assert_eq!(sandbox.records("phidiff-out").len(), 2);
+}
+
+#[test]
+fn an_empty_format_file_is_not_taken_for_a_later_format() {
+    let sandbox = Sandbox::new();
+    sandbox.write("out/format", "");
+    sandbox.run("fuzz --cases 1 --out out").exits(2).says("out/format names no format");
+}

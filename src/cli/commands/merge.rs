@@ -11,10 +11,10 @@ use crate::setup::session::Session;
 use crate::store::record::without_overlap;
 
 pub fn run(session: &Session, args: &Merge) -> Result<Status> {
-    let (records, damaged) = campaign::merge(session, &args.dirs, &args.out)?;
-    damaged.iter().for_each(|damaged| console::note(&format!("error: {damaged}")));
-    let error = (!damaged.is_empty())
-        .then(|| anyhow!("{} could not be merged", count(damaged.len(), "campaign")));
+    let (records, left_out) = campaign::merge(session, &args.dirs, &args.out)?;
+    left_out.iter().for_each(|why| console::note(&format!("error: {why}")));
+    let error = (!left_out.is_empty())
+        .then(|| anyhow!("{} could not be merged", count(left_out.len(), "campaign")));
     let counted = without_overlap(&records);
     let extent = Extent::new(&counted, false).with_missing_shards(&records);
     let summary = Summary::new(&counted, &args.out);

@@ -58,8 +58,24 @@ impl Identity {
         self.seed == other.seed && self.series() == other.series()
     }
 
+    /// Whether a case of the other's has the same number here, and is compiled in all its ways.
+    pub fn covers(&self, other: &Self) -> bool {
+        (self.seed, &self.version, &self.features) == (other.seed, &other.version, &other.features)
+            && self.has_same_compiler(other)
+            && self.distinct_configs().is_superset(&other.distinct_configs())
+    }
+
+    /// The executors may differ.
     pub fn has_same_compiler(&self, other: &Self) -> bool {
-        self.compiler() == other.compiler()
+        let (name, build, spec) = other.compiler();
+        self.compiler() == (name, build, BackendSpec { exec: self.spec.exec, ..spec })
+    }
+
+    fn distinct_configs(&self) -> BTreeSet<&String> {
+        match self.canonical_configs.is_empty() {
+            true => self.configs.iter().collect(),
+            false => self.canonical_configs.iter().collect(),
+        }
     }
 
     /// The compiler and the executor, without what is only spelling.
@@ -73,10 +89,7 @@ impl Identity {
 
     /// All but the shard, without what is only spelling.
     fn series(&self) -> serde_json::Value {
-        let configs: BTreeSet<_> = match self.canonical_configs.is_empty() {
-            true => self.configs.iter().collect(),
-            false => self.canonical_configs.iter().collect(),
-        };
+        let configs = self.distinct_configs();
         let Self { version, features, seed, reduce, gate, .. } = self;
         serde_json::json!([version, self.compiler(), configs, features, seed, reduce, gate])
     }

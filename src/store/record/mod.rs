@@ -51,7 +51,7 @@ pub struct CampaignRecord {
     #[serde(skip)]
     pub key: String,
     pub identity: Identity,
-    /// Whether the first run named no seed, so that another such run resumes it.
+    /// Whether the first run named no seed, so that other such runs in the folder take this one.
     #[serde(default)]
     pub seed_is_drawn: bool,
     /// Covers the shard's first `tally.cases` cases, and nothing of those after them.
@@ -122,7 +122,12 @@ pub fn distinct_findings(records: &[CampaignRecord]) -> Vec<Finding> {
                 || seen.bug.id == finding.bug.id && is_one_compiler((seen, by), (finding, identity))
         };
         match distinct.iter_mut().find(same) {
-            Some((seen, _)) => seen.hits += finding.hits,
+            Some((seen, _)) => {
+                // The shards of a gate all replay its corpus.
+                let generated = seen.generated_hits() + finding.generated_hits();
+                seen.corpus_hits = seen.corpus_hits.max(finding.corpus_hits);
+                seen.hits = generated + seen.corpus_hits;
+            }
             None => distinct.push((finding.clone(), identity)),
         }
     }

@@ -1,11 +1,13 @@
 //! Campaigns that tested some of the same cases, and the shards that none of them tested.
 //!
-//! Campaigns that differ only in their shard form a *series*: a case number means the same in each.
+//! Campaigns that differ only in their shard form a *series*. A case number means the same in each,
+//! and also in those that differ in their executor, or in being a gate.
 //! A case that several of them tested counts for just one. A campaign that the others cover whole
 //! counts for nothing, and then all totals are exact. Of one that they cover in part, the cases and
 //! the listed hits are exact, and the other counts, which are stored only as sums, are scaled.
 
 use super::{CampaignRecord, Shard, Tally};
+use crate::store::Finding;
 
 /// A list of missing shards ends here, since an array may have any size.
 const MAX_MISSING: usize = 1000;
@@ -13,7 +15,8 @@ const MAX_MISSING: usize = 1000;
 /// The same campaigns, with their counts and hits cut down so that no case counts twice.
 pub fn without_overlap(records: &[CampaignRecord]) -> Vec<CampaignRecord> {
     let mut order: Vec<_> = (0..records.len()).collect();
-    order.sort_by_key(|index| records[*index].tally.cases);
+    order
+        .sort_by_key(|index| (records[*index].identity.configs.len(), records[*index].tally.cases));
     // Each gives way to those after it, and to the earlier ones that are needed if those cover it.
     let mut needed = order.clone();
     for index in order {
@@ -37,9 +40,7 @@ fn overlapping<'a>(
     others: impl Iterator<Item = &'a CampaignRecord>,
 ) -> Vec<&'a CampaignRecord> {
     let own = &record.identity;
-    others
-        .filter(|it| it.identity.shard.meets(own.shard) && it.identity.is_in_series(own))
-        .collect()
+    others.filter(|it| it.identity.shard.meets(own.shard) && it.identity.covers(own)).collect()
 }
 
 fn own_cases(
@@ -62,10 +63,16 @@ fn without_cases_of(record: &CampaignRecord, overlapping: &[&CampaignRecord]) ->
     let share = own_cases(record, overlapping).count() as f64 / record.tally.cases.max(1) as f64;
     trimmed.tally = scaled(&record.tally, share);
     trimmed.pending.retain(|case| !is_tested(case.number, overlapping));
-    for finding in trimmed.findings.iter_mut().filter(|finding| !finding.in_corpus) {
-        let unlisted = finding.hits.saturating_sub(finding.hit_cases.len() as u64);
+    // A gate keeps no finding for a bug of its baseline, and another executor may miss a bug.
+    let is_counted_there = |finding: &&mut Finding| {
+        let mut others = overlapping.iter().flat_map(|other| &other.findings);
+        others.any(|other| other.file == finding.file || other.bug.id == finding.bug.id)
+    };
+    for finding in trimmed.findings.iter_mut().filter(is_counted_there) {
+        let unlisted = finding.generated_hits().saturating_sub(finding.hit_cases.len() as u64);
         finding.hit_cases.retain(|number| !is_tested(*number, overlapping));
-        finding.hits = finding.hit_cases.len() as u64 + scale(unlisted, share);
+        finding.hits =
+            finding.corpus_hits + finding.hit_cases.len() as u64 + scale(unlisted, share);
     }
     trimmed
 }
