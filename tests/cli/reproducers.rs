@@ -61,3 +61,38 @@ fn foreign_code_runs_under_qemu_with_its_extensions() {
         run(&script, "/", &[("PATH", &path)]).exits(2).says(cpu);
     }
 }
+
+#[test]
+fn a_failure_with_another_message_gives_status_2() {
+    let fail = |message: &str, end: &str| {
+        let pass = "Running pass 'Select' on function '@f'";
+        format!("case $text in *' = add '*) echo \"{message}\n{pass}\" >&2; {end};; esac")
+    };
+    let (error, segfault) = ("exit 1", "kill -SEGV $$");
+    let failures = [
+        fail("LLVM ERROR: Cannot select: t5: i8 = add t1, t2", error),
+        fail("LLVM ERROR: Cannot select: t5: i8 = addc t1, t2", error),
+        fail("LLVM ERROR: No room for %v3 in 12 slots (of [x])", error),
+        fail("LLVM ERROR: out of memory", "kill -ABRT $$"),
+        fail("*** Bad machine code: Using an undefined physical register ***", error),
+        fail("*** Bad machine code: Too few operands ***", error),
+        fail("", segfault),
+        fail("", "kill -ABRT $$"),
+    ];
+    let compilers = failures.each_ref().map(|script| with_llc(script));
+    for own in [0, 2, 4, 6, 7] {
+        let (_sandbox, script) = finding(&failures[own], "aarch64");
+        for (index, compiler) in compilers.iter().enumerate() {
+            let status = run(&script, compiler.path(""), &[("LLC", "./llc")]).status;
+            assert_eq!(status, if index == own { 1 } else { 2 }, "{own} with {index}");
+        }
+    }
+}
+
+#[test]
+fn a_crash_shows_without_seq() {
+    let (sandbox, script) = finding("case $text in *' = add '*) kill -SEGV $$;; esac", "aarch64");
+    sandbox.write_program("bin/seq", "#!/bin/sh\nexit 127");
+    let path = format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap());
+    run(&script, "/", &[("PATH", &path)]).exits(1);
+}

@@ -127,7 +127,7 @@ fn first_group<'text>(pattern: &Regex, text: &'text str) -> Option<&'text str> {
     Some(pattern.captures(text)?.iter().skip(1).flatten().next()?.as_str())
 }
 
-fn signal_name(signal: i32) -> String {
+pub fn signal_name(signal: i32) -> String {
     match signal {
         4 => "illegal instruction".to_owned(),
         6 => "abort".to_owned(),

@@ -17,7 +17,7 @@ use phidiff_ir::{FeatureSet, Module, Target};
 
 pub use self::attempt::{ensure_works, is_intermittent, retry};
 use self::batch::BatchCompilation;
-pub use self::diagnostics::{is_reported_error, running_pass};
+pub use self::diagnostics::{is_reported_error, running_pass, signal_name};
 pub use self::history::RunHistory;
 use self::input::SourceFile;
 pub use self::input::{InputSize, InputText};

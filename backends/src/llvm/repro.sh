@@ -2,6 +2,7 @@ here=$(dirname -- "$0")
 work=$(mktemp -d) || exit 2
 trap 'rm -rf "$work"' EXIT
 ulimit -f 262144
+export LLVM_DISABLE_SYMBOLIZATION=1
 
 trouble() { echo "repro.sh: $*" >&2; exit 2; }
 # Runs a command, and leaves its exit status in $status.
@@ -17,6 +18,7 @@ compile() {
   case $status in 129 | 130 | 137 | 143) trouble "$LLC was killed" ;; esac
 }
 said() { grep -qF -- "$1" "$work/said"; }
+said_like() { grep -qE -- "$1" "$work/said"; }
 
 [ -r "$here/repro.ll" ] || trouble "there is no repro.ll beside this script"
 compile </dev/null

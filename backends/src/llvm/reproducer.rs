@@ -2,7 +2,7 @@
 //!
 //! `repro.ll` is the program. `driver.c` makes its calls and compares what the interpreter expects,
 //! and `globals.ld` puts the globals at the addresses that those expectations assume.
-//! `repro.sh` exits with 1 only if it sees the finding's kind of failure, and with 2 on any other.
+//! `repro.sh` exits with 1 only if it sees the finding's own failure, and with 2 on any other.
 
 use phidiff_ir::{Case, Linkage, Printer, Symbol, Target};
 use phidiff_machine::{Aspect, c_can_call};
@@ -10,7 +10,7 @@ use phidiff_oracle::{GLOBALS_BASE, PADDING_BYTE, Reference, wrap_calls};
 
 use super::target::{LlvmTarget, Runner};
 use super::{LlcInvocation, driver};
-use crate::external::ExternalCompiler;
+use crate::external::{ExternalCompiler, signal_name};
 use crate::{Attachment, CompileFailure, CompileFailureKind, ObservedFailure};
 
 /// Names that the driver or the C library needs for itself.
@@ -62,21 +62,25 @@ fn opening(llc: &LlcInvocation) -> String {
 
 /// The part of the script for a bug that shows in `llc` itself.
 fn watch_compiler(failure: &CompileFailure) -> String {
-    let is_the_bug = match (failure.kind, &failure.pass) {
-        (CompileFailureKind::Hang, _) => "[ $status = 124 ]".to_owned(),
-        (CompileFailureKind::Verifier, _) => "said 'Bad machine code'".to_owned(),
-        (CompileFailureKind::Crash, pass) => {
-            let place = match pass {
-                Some(pass) => format!("said {}", quote(pass)),
-                None => "! said ': <stdin>:'".to_owned(),
-            };
-            format!("[ $status != 124 ] && ! said 'Bad machine code' && {place}")
+    let said = |text: &str| format!("said {}", quote(text));
+    let pass = failure.pass.iter();
+    let conditions: Vec<_> = match failure.kind {
+        CompileFailureKind::Hang => vec!["[ $status = 124 ]".to_owned()],
+        CompileFailureKind::Verifier => {
+            let pass = pass.map(|pass| said(&format!("# After {pass}")));
+            pass.chain([has_message(&failure.signature)]).collect()
+        }
+        CompileFailureKind::Crash => {
+            let own = ["[ $status != 124 ]".to_owned(), is_crash(&failure.signature)];
+            own.into_iter().chain(pass.map(|pass| said(pass))).collect()
         }
     };
-    // Some crashes come only in some runs.
-    let runs = if failure.kind == CompileFailureKind::Crash { "$(seq 20)" } else { "1" };
+    let is_the_bug = conditions.join(" && ");
+    // Some failures come only in some runs.
+    let runs = if failure.kind == CompileFailureKind::Hang { 1 } else { 20 };
     format!(
-        r#"for run in {runs}; do
+        r#"run=0
+while [ $((run += 1)) -le {runs} ]; do
   compile <"$here/repro.ll"
   [ $status = 0 ] && [ -s "$work/repro.o" ] && continue
   {is_the_bug} && exit 1
@@ -85,6 +89,41 @@ done
 echo "$LLC compiles it"
 "#
     )
+}
+
+/// A shell condition for a crash with this signature, which is a message, or else a signal with
+/// the function that got it, or else an exit status.
+fn is_crash(signature: &str) -> String {
+    let (name, frame) = signature.split_once(" in ").unwrap_or((signature, ""));
+    let signals = (1..=64).filter(|signal| signal_name(*signal) == name).map(|signal| 128 + signal);
+    let code = signature.strip_prefix("exit status: ").and_then(|code| code.parse().ok());
+    let statuses: Vec<_> = signals.chain(code).map(|it| format!("[ $status = {it} ]")).collect();
+    if statuses.is_empty() {
+        return has_message(signature);
+    }
+    let frame = if frame.is_empty() { String::new() } else { format!(" && said {}", quote(frame)) };
+    let any_message = "LLVM ERROR|Assertion |UNREACHABLE|error: |Bad machine code";
+    format!("{{ {}; }} && ! said_like '{any_message}'{frame}", statuses.join(" || "))
+}
+
+/// A shell condition for a message with this signature.
+fn has_message(signature: &str) -> String {
+    let operation = signature.strip_prefix("Cannot select: ").filter(|rest| !rest.contains(' '));
+    if let Some(operation) = operation {
+        let operation = operation.replace(|c: char| !c.is_ascii_alphanumeric(), ".");
+        return format!("said_like 'Cannot select: ([^=]* = )?{operation}([ <]|$)'");
+    }
+    // A signature lacks the message's names, has `N` for each number, and joins these two lines.
+    let lines = match signature.find("UNREACHABLE") {
+        Some(second) => vec![&signature[..second], &signature[second..]],
+        None => vec![signature],
+    };
+    let condition = |line: &str| {
+        let words = line.split(|c: char| !c.is_ascii_alphabetic() || c == 'N');
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+        format!("said_like '{}'", words.join(".*"))
+    };
+    lines.into_iter().map(condition).collect::<Vec<_>>().join(" && ")
 }
 
 /// The case with names and signatures that C and a linker script can use.
