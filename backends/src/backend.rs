@@ -68,6 +68,10 @@ pub trait Backend: Send + Sync {
         Ok(true)
     }
 
+    /// Says that an earlier command saw this compiler hang in this pass, or without naming one, so
+    /// that [`compile`](Self::compile) may give up early there.
+    fn expect_hang(&self, _pass: Option<&str>) {}
+
     /// Whether the compiler crashes on the program in some runs and not in others.
     fn is_intermittent(&self, _program: Program, _config: &str) -> bool {
         false

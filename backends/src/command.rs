@@ -228,6 +228,10 @@ impl Backend for CommandBackend {
         external::is_intermittent(&CommandInvocation { backend: self, config }, program.module)
     }
 
+    fn expect_hang(&self, pass: Option<&str>) {
+        self.history.confirm_hang(pass);
+    }
+
     fn take_incidents(&self) -> Vec<Incident> {
         self.history.take_incidents()
     }

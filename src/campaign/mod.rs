@@ -17,6 +17,9 @@
 //! If a compiler kills the worker, the next worker tests the cases that were in flight in
 //! isolation, where a death is an outcome of one case, and then returns to full speed.
 //!
+//! A resumed run triages the queue that it finds before it tests more cases, so that the queue does
+//! not grow from run to run. If the last run got nowhere with the queue, the cases come first.
+//!
 //! # Limits
 //!
 //! A killed run loses the round in flight, and a stopped one the batches that it had not finished.
@@ -31,6 +34,7 @@ mod progress;
 mod queue;
 mod round;
 mod source;
+mod stall;
 mod summary;
 
 use std::path::Path;
@@ -38,6 +42,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 pub use merge::merge;
+use phidiff_backends::{CompileFailure, CompileFailureKind};
 pub use plan::{Plan, Role, Seed};
 pub use progress::Progress;
 pub use source::SourceSpec;
@@ -47,11 +52,12 @@ use self::open::Opened;
 use self::pace::Pace;
 use self::round::{LostCase, Round};
 use self::source::CaseSource;
+use self::stall::StallDetector;
 use crate::console::count;
 use crate::process::{Worker, cancel};
 use crate::store::record::{CampaignRecord, Identity, Running};
 use crate::store::{self, Store, incidents};
-use crate::tester::Matrix;
+use crate::tester::{Kind, Matrix, Symptom};
 
 /// A compiler that gave nothing to compare in this many cases is not going to.
 const HOPELESS_CASES: u64 = 2000;
@@ -137,19 +143,26 @@ impl<'a> Campaign<'a> {
         let mut pace =
             Pace::new(round::batch_size(&self.matrix), threads, self.plan.time.is_some());
         let end = self.plan.cases.map_or(u64::MAX, |cases| self.plan.shard.share_of(cases));
+        let knows_a_hang = self.expect_known_hangs();
+        let mut stalls = StallDetector::new(self.plan.time, knows_a_hang);
+        let mut has_backlog = !self.record.pending.is_empty() && !self.record.is_queue_stuck;
         loop {
             let in_flight = self.in_flight.take();
+            let only_triages = std::mem::take(&mut has_backlog) && in_flight.is_none();
             let tester = self.matrix.tester.isolated(in_flight.is_some());
             let matrix = Matrix { tester, ..self.matrix.clone() };
             let (start, findings) = (self.record.tally.cases, self.record.findings.len());
             let began = Instant::now();
 
             let horizon = self.time_before_triage(&pace).or(self.time_left());
-            let length = in_flight.unwrap_or(pace.length(horizon));
-            self.test(&matrix, length.min(end.saturating_sub(start)))?;
-            let is_stalled = self.is_stalled(began.elapsed(), in_flight);
+            let length = in_flight.or(only_triages.then_some(0)).unwrap_or(pace.length(horizon));
+            self.test(&matrix, length.min(end.saturating_sub(start)), &mut stalls)?;
+            // These killed a worker, or would not let it end, and have not been tested since.
+            let has_suspects = in_flight.is_some_and(|cases| cases > 0) && !knows_a_hang;
+            let is_stalled = self.is_out_of_time() && (stalls.is_stalled() || has_suspects);
             let is_last = self.record.tally.cases >= end || self.is_over();
-            if is_last || in_flight.is_some() || self.time_before_triage(&pace).is_none() {
+            let is_due = only_triages || self.time_before_triage(&pace).is_none();
+            if is_last || in_flight.is_some() || is_due {
                 self.triage(&matrix)?;
             }
             self.record.tally.incidents += incidents::collect(&matrix.tester, self.store.root())?;
@@ -160,7 +173,7 @@ impl<'a> Campaign<'a> {
             let tally = &self.record.tally;
             if in_flight.is_some() {
                 self.worker.report_recovery();
-            } else {
+            } else if !only_triages {
                 let found_a_bug = self.record.findings.len() > findings;
                 pace.learn(tally.cases - start, began.elapsed(), found_a_bug);
             }
@@ -175,13 +188,31 @@ impl<'a> Campaign<'a> {
         }
     }
 
-    /// Whether the time cut off a round that had taken half of it, or that would not let its
-    /// worker end.
-    fn is_stalled(&self, took: Duration, in_flight: Option<u64>) -> bool {
-        let is_slow = self.plan.time.is_some_and(|limit| took > limit / 2);
-        cancel::is_cancelled()
-            && !self.worker.is_interrupted()
-            && (is_slow || in_flight.is_some_and(|cases| cases > 0))
+    /// Tells the back end where the compiler has been seen to hang, which spares it the long wait
+    /// there. Says whether one of those hangs is a known bug.
+    fn expect_known_hangs(&self) -> bool {
+        let excused = match &self.plan.role {
+            Role::Fuzz => &[][..],
+            Role::Gate { excused, .. } => excused,
+        };
+        let bugs = excused.iter().chain(self.record.findings.iter().map(|found| &found.bug));
+        let hangs: Vec<_> = bugs.filter(|bug| bug.kind == Kind::Hang).collect();
+        let backend = self.matrix.tester.backend();
+        hangs.iter().for_each(|bug| backend.expect_hang(bug.blame.as_deref()));
+        for failure in self.record.pending.iter().flat_map(|case| &case.failures) {
+            if let Symptom::Compiler(CompileFailure {
+                kind: CompileFailureKind::Hang, pass, ..
+            }) = &failure.symptom
+            {
+                backend.expect_hang(pass.as_deref());
+            }
+        }
+        !hangs.is_empty()
+    }
+
+    /// Whether the time, and no signal, has cancelled the tests.
+    fn is_out_of_time(&self) -> bool {
+        cancel::is_cancelled() && !self.worker.is_interrupted()
     }
 
     /// A campaign meets the same cases when it is resumed, but a gate would pass a hang.
@@ -207,7 +238,7 @@ impl<'a> Campaign<'a> {
     }
 
     /// Tests up to `length` more cases, and queues those that fail.
-    fn test(&mut self, matrix: &Matrix, length: u64) -> Result<()> {
+    fn test(&mut self, matrix: &Matrix, length: u64, stalls: &mut StallDetector) -> Result<()> {
         if length == 0 || self.is_over() {
             return Ok(());
         }
@@ -215,7 +246,7 @@ impl<'a> Campaign<'a> {
         let Identity { seed, shard, .. } = self.record.identity;
         let round = Round { matrix, source: &*self.source, seed, shard, progress: &self.progress };
         let start = self.record.tally.cases;
-        for batch in round.run(start..start + length, || self.is_over())? {
+        for batch in round.run(start..start + length, || self.is_over(), stalls)? {
             batch.lost.iter().try_for_each(|lost| self.save_lost_case(lost))?;
             self.record.tally.merge(&batch.tally);
             self.record.pending.extend(batch.failing);

@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use phidiff_ir::Case;
@@ -75,6 +76,17 @@ impl Campaign<'_> {
         }
         self.record.pending.drain(..hits.len());
         self.discard_superseded(&known[excused..])?;
+        let took_long = |limit: Duration| self.seconds() - seen_at > limit.as_secs_f64() / 2.0;
+        self.record.is_queue_stuck = hits.is_empty()
+            && !journal.has_grown()
+            && self.is_out_of_time()
+            && self.plan.time.is_some_and(took_long);
+        if self.record.is_queue_stuck {
+            self.progress.announce(&format!(
+                "warning: one step in the triage of case {} did not end in this run; give it more --time",
+                queue[0].number
+            ));
+        }
         match self.record.pending.first() {
             Some(first) => {
                 journal.flush();

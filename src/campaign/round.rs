@@ -8,10 +8,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::Result;
+use phidiff_backends::subprocess::Silence;
 use phidiff_ir::Case;
 
 use super::progress::Progress;
 use super::source::CaseSource;
+use super::stall::StallDetector;
 use crate::process::cancel;
 use crate::store::record::{PendingCase, Shard, Tally};
 use crate::tester::{Failure, Matrix, Stage, Subject, TestStatus};
@@ -52,6 +54,7 @@ impl Round<'_> {
         &self,
         positions: Range<u64>,
         is_over: impl Fn() -> bool + Sync,
+        stalls: &mut StallDetector,
     ) -> Result<Vec<Batch>> {
         let share = (positions.end - positions.start).div_ceil(rayon::current_num_threads() as u64);
         let size = batch_size(self.matrix).min(share);
@@ -62,16 +65,24 @@ impl Round<'_> {
             let starts = std::iter::from_fn(claim).take_while(|start| *start < positions.end);
             let mut tested = Vec::new();
             for start in starts {
-                tested.push((start, self.test(start..positions.end.min(start + size))));
-                if tested.last().is_some_and(|(_, batch)| batch.is_err()) {
+                let (batch, silence) =
+                    Silence::during(|| self.test(start..positions.end.min(start + size)));
+                tested.push((start, batch, silence));
+                if tested.last().is_some_and(|(_, batch, _)| batch.is_err()) {
                     break;
                 }
             }
             tested
         });
         let mut batches: Vec<_> = per_thread.into_iter().flatten().collect();
-        batches.sort_unstable_by_key(|(start, _)| *start);
-        let batches = batches.into_iter().map(|(_, batch)| batch);
+        batches.sort_unstable_by_key(|(start, ..)| *start);
+        for (_, batch, silence) in &batches {
+            match batch {
+                Ok(_) => stalls.batch_ended(*silence),
+                Err(_) => stalls.batch_was_cut_off(*silence),
+            }
+        }
+        let batches = batches.into_iter().map(|(_, batch, _)| batch);
         batches.take_while(|batch| batch.is_ok() || !cancel::is_cancelled()).collect()
     }
 

@@ -33,6 +33,7 @@ struct State {
     earlier: HashMap<u64, VecDeque<Outcome>>,
     unwritten: Vec<(u64, Outcome)>,
     flushed: Instant,
+    has_grown: bool,
 }
 
 impl Journal {
@@ -42,7 +43,8 @@ impl Journal {
         for (key, outcome) in text.lines().filter_map(|line| serde_json::from_str(line).ok()) {
             earlier.entry(key).or_default().push_back(outcome);
         }
-        let state = State { earlier, unwritten: Vec::new(), flushed: Instant::now() };
+        let state =
+            State { earlier, unwritten: Vec::new(), flushed: Instant::now(), has_grown: false };
         Self { path, state: Mutex::new(state) }
     }
 
@@ -60,6 +62,7 @@ impl Journal {
         let unknown: Vec<_> = (0..keys.len()).filter(|at| outcomes[*at].is_none()).collect();
         if !unknown.is_empty() {
             let tested = test(&unknown.iter().map(|at| subjects[*at]).collect::<Vec<_>>())?;
+            self.state().has_grown = true;
             for (at, outcome) in unknown.into_iter().zip(tested) {
                 self.state().unwritten.push((keys[at], outcome.clone()));
                 outcomes[at] = Some(outcome);
@@ -69,6 +72,11 @@ impl Journal {
             self.flush();
         }
         Ok(outcomes.into_iter().flatten().collect())
+    }
+
+    /// Whether a test has ended that no earlier run had made.
+    pub fn has_grown(&self) -> bool {
+        self.state().has_grown
     }
 
     pub fn flush(&self) {

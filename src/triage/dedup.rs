@@ -8,7 +8,7 @@
 //!     if there is none, diagnose it, and add its bug to the known ones
 //! ```
 //!
-//! Two shortcuts use all threads. Each new bug is tried on all open failures at once, which is
+//! Two shortcuts use all threads. Each new bug is tried on many open failures at once, which is
 //! sound because whether a bug explains a failure depends on those two alone. And while the first
 //! open failure is diagnosed, spare threads diagnose later ones *ahead* of their turn. Such a
 //! diagnosis is thrown away if a bug that resembles its failure is added first. So the result is
@@ -29,6 +29,9 @@ use super::diagnosis::diagnose_with_progress;
 use super::{Bug, Diagnosis, Effort, FailingCase, recognise};
 use crate::process::cancel;
 use crate::tester::{Failure, Kind, Matrix, Symptom};
+
+/// Enough cases to make the cost of starting a compiler for them small.
+const WINDOW_PER_THREAD: usize = 16;
 
 /// What the caller does as bugs come to light. Cases are named by their index.
 pub trait Observer: Sync {
@@ -59,7 +62,7 @@ pub fn assign(
     cases.iter_mut().for_each(|case| drop_repeated_verifier_errors(&mut case.failures));
     let hits = vec![BTreeSet::new(); cases.len()];
     let mut work = Deduplication { matrix, cases, known, effort, hits, ahead: Vec::new() };
-    match work.assign_in_order(observer) {
+    match work.assign_in_windows(observer) {
         Err(_) if cancel::is_cancelled() => {}
         result => result?,
     }
@@ -88,19 +91,34 @@ impl Deduplication<'_, '_> {
         self.ahead.iter().position(|done| done.0 == index && done.1 == *failure)
     }
 
-    /// Goes on until no failure is open, or the effort is stopped.
-    fn assign_in_order(&mut self, observer: &mut impl Observer) -> Result<()> {
+    /// Finishes a few cases before it looks at the next, so that a short run gets through the front
+    /// of a long queue.
+    fn assign_in_windows(&mut self, observer: &mut impl Observer) -> Result<()> {
+        let window = WINDOW_PER_THREAD * rayon::current_num_threads();
+        while let Some(first) = self.first_open() {
+            let end = self.cases.len().min(first + window);
+            self.assign_in_order(end, observer)?;
+            if self.first_open().is_some_and(|open| open < end) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes on until no case before `end` has an open failure, or the effort is stopped.
+    fn assign_in_order(&mut self, end: usize, observer: &mut impl Observer) -> Result<()> {
         let mut tried = 0;
         loop {
-            remove_explained(self.matrix, &mut self.cases, &self.known[tried..], |index, bug| {
+            let cases = &mut self.cases[..end];
+            remove_explained(self.matrix, cases, &self.known[tried..], |index, bug| {
                 self.hits[index].insert(tried + bug);
             })?;
             tried = self.known.len();
-            let Some(first) = self.first_open() else { return Ok(()) };
+            let Some(first) = self.first_open().filter(|first| *first < end) else { return Ok(()) };
             let failure = self.cases[first].failures[0].clone();
             self.ahead.retain(|(at, failure, _)| self.cases[*at].failures.contains(failure));
             if self.find_ahead(first, &failure).is_none() && !self.effort.stop.load(Relaxed) {
-                self.diagnose_some(observer)?;
+                self.diagnose_some(end, observer)?;
             }
             let is_whole =
                 |at: &usize| !self.ahead[*at].2.as_ref().is_some_and(|it| it.provisional);
@@ -121,8 +139,8 @@ impl Deduplication<'_, '_> {
         }
     }
 
-    fn diagnose_some(&mut self, observer: &mut impl Observer) -> Result<()> {
-        let picks = worth_diagnosing(&self.cases, &self.ahead);
+    fn diagnose_some(&mut self, end: usize, observer: &mut impl Observer) -> Result<()> {
+        let picks = worth_diagnosing(&self.cases[..end], &self.ahead);
         picks.iter().try_for_each(|(index, _)| observer.reducing(*index))?;
         let Matrix { tester, configs, .. } = self.matrix;
         let diagnoses = picks.into_par_iter().map(|(index, failure)| {

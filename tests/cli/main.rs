@@ -8,6 +8,7 @@ mod cranelift;
 mod executors;
 mod files;
 mod gate;
+mod hangs;
 mod hostile;
 mod incidents;
 mod known_bugs;

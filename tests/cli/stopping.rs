@@ -237,3 +237,96 @@ fn ctrl_z_stops_the_compiler_too_and_continuing_makes_no_hang() {
     signal(&child, Signal::CONT);
     assert_eq!(finish(child).exits(0).json()["compared"], 2);
 }
+
+#[test]
+fn reduce_says_that_the_time_or_a_signal_ended_it_before_it_saw_a_failure() {
+    let sandbox = sandbox("", FOR_EVER);
+    sandbox.write("f.ll", "define i32 @f(i32 %x) {\n  ret i32 %x\n}\n");
+    let child = spawn(sandbox.command("reduce f.ll -o small.ll"));
+    sleeper(&sandbox);
+    signal(&child, Signal::TERM);
+    finish(child).exits(2).says("interrupted before f.ll");
+    let timed = spawn(sandbox.command("reduce f.ll -o small.ll --time 1s"));
+    finish(timed).exits(2).says("the time ended before f.ll");
+}
+
+#[test]
+fn an_interrupted_reduction_says_so_and_keeps_a_failing_case() {
+    let sandbox = faulty("0");
+    let found = sandbox.run("fuzz --cases 12 --no-reduce --json").exits(1).json();
+    let file = &field(&found["findings"], "file")[0];
+    sandbox.write("seen", "");
+    sandbox.write("delay", "0.1");
+    let child = spawn(sandbox.command(&format!("reduce {file} -o small.ll")));
+    wait_until(|| sandbox.read("seen").lines().count() > 15);
+    signal(&child, Signal::TERM);
+    finish(child).exits(0).says("interrupted; small.ll is the smallest case so far");
+    sandbox.write("delay", "0");
+    sandbox.run("check small.ll").exits(1);
+}
+
+#[test]
+fn sigterm_ends_the_wait_for_a_pipe() {
+    let sandbox = Sandbox::new();
+    assert!(Command::new("mkfifo").arg(sandbox.path("pipe")).status().unwrap().success());
+    let child = spawn(sandbox.command("check pipe"));
+    // This returns once the worker reads.
+    let _writer = std::fs::File::options().write(true).open(sandbox.path("pipe")).unwrap();
+    signal(&child, Signal::TERM);
+    finish(child).exits(2).says("interrupted");
+}
+
+#[test]
+fn a_compiler_that_is_stopped_while_it_starts_is_not_called_missing() {
+    let sandbox = Sandbox::new();
+    sandbox.write_program("llc", "#!/bin/sh\nsleep 1000");
+    let ran = finish(spawn(sandbox.command("fuzz --llc ./llc --time 1s"))).exits(2);
+    assert!(!ran.says("the time ended while the compiler was").stderr.contains("install"));
+}
+
+#[test]
+fn accepting_again_finishes_the_reduction_of_a_crash() {
+    let sandbox = sandbox("", "0");
+    // A gate that has compared nothing accepts nothing, so the first case must pass.
+    sandbox.run("gate --cases 1").exits(0);
+    sandbox.write("quick", sandbox.read("seen"));
+    let crash = "! grep -qx \"$sum\" quick && grep -q ' = add ' \"$1\" && kill -SEGV $$\nexec ";
+    let stall = format!("[ -e stall ] && [ -e phidiff-out/pending ] && sleep 1000\n{crash}");
+    sandbox.write("cc.sh", sandbox.read("cc.sh").replace("exec ", &stall));
+    let accepted = |baseline: &str| {
+        let files = sandbox.path(baseline).read_dir().unwrap().map(|file| file.unwrap().path());
+        let records = files.filter(|file| file.extension().is_some_and(|it| it == "json"));
+        let findings: Vec<Value> =
+            records.map(|file| serde_json::from_str(&sandbox.read(file)).unwrap()).collect();
+        let [finding] = &findings[..] else { panic!("{findings:?}") };
+        (finding["provisional"] == true, finding["instructions"].as_u64().unwrap())
+    };
+    sandbox.write("stall", "");
+    sandbox.run("gate --baseline known --accept --time 12s").exits(0);
+    let (is_provisional, size) = accepted("known");
+    std::fs::remove_file(sandbox.path("stall")).unwrap();
+    let mut copy = Command::new("cp");
+    assert!(
+        copy.args(["-r", "known", "copy"])
+            .current_dir(sandbox.path(""))
+            .status()
+            .unwrap()
+            .success()
+    );
+    sandbox.write("f.ll", "define void @f() {\n  ret void\n}\n");
+    // The second run meets the crash in a generated case, or else has only the baseline's.
+    for (baseline, cases) in [("known", 6), ("copy", 0)] {
+        sandbox.run(&format!("gate f.ll --baseline {baseline} --accept --cases {cases}")).exits(0);
+        assert!(is_provisional && !accepted(baseline).0 && accepted(baseline).1 < size);
+    }
+}
+
+#[test]
+fn a_gate_whose_compiler_hangs_for_under_half_of_its_time_does_not_pass() {
+    let sandbox = sandbox("", "0");
+    let child = spawn(sandbox.command("gate --time 20s"));
+    // The gate's clock starts a moment later than this one.
+    std::thread::sleep(Duration::from_secs(12));
+    sandbox.write("delay", FOR_EVER);
+    finish(child).exits(2).says("the compiler may hang");
+}

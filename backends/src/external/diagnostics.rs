@@ -10,6 +10,7 @@ use crate::signature::normalise;
 use crate::subprocess::{FinishedRun, Termination};
 use crate::{CompileFailure, CompileFailureKind};
 
+pub const HANG_SIGNATURE: &str = "the compiler runs out of time or memory";
 const MAX_OUTPUT_LINES: usize = 200;
 
 macro_rules! patterns {
@@ -81,12 +82,7 @@ pub fn read(finished: &FinishedRun, input: &str) -> Rejection {
         Rejection::Failure(CompileFailure { kind, pass, signature, output: lines.join("\n") })
     };
     let Termination::Exited(status) = finished.termination else {
-        return failure(
-            CompileFailureKind::Hang,
-            pass,
-            "the compiler runs out of time or memory",
-            0,
-        );
+        return failure(CompileFailureKind::Hang, pass, HANG_SIGNATURE, 0);
     };
     if let Some(found) = BAD_CODE.captures(messages) {
         let pass = AFTER_PASS.captures(messages).map(|after| after[1].trim().to_owned());

@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use phidiff_ir::Module;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use super::diagnostics::HANG_SIGNATURE;
 use crate::{CompileFailure, CompileFailureKind, Incident};
 
 /// Enough for a few in the batch of each thread.
@@ -32,6 +33,12 @@ impl RunHistory {
 
     pub fn confirm(&self, failure: &CompileFailure) {
         lock(&self.confirmed).insert(identity(failure));
+    }
+
+    /// For a hang that an earlier command confirmed.
+    pub fn confirm_hang(&self, pass: Option<&str>) {
+        let hang = (CompileFailureKind::Hang, pass.map(str::to_owned), HANG_SIGNATURE.to_owned());
+        lock(&self.confirmed).insert(hang);
     }
 
     pub fn is_confirmed(&self, failure: &CompileFailure) -> bool {

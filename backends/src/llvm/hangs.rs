@@ -12,12 +12,13 @@ use std::time::Duration;
 
 use super::flags::REPORT_PROGRESS;
 use crate::external::{InputSize, running_pass};
-use crate::subprocess::{self, FinishedRun, Termination, Timeouts};
+use crate::subprocess::{self, FinishedRun, Timeouts};
 
 #[derive(Default)]
 pub struct HangDetector {
-    /// The passes in which a program alone has used up the long wait.
-    hanging_passes: Mutex<BTreeSet<String>>,
+    /// The passes in which a program alone has used up the long wait. `None` stands for a hang
+    /// outside any pass, or in a script around `llc`.
+    hanging_passes: Mutex<BTreeSet<Option<String>>>,
 }
 
 impl HangDetector {
@@ -35,10 +36,11 @@ impl HangDetector {
         let limit = limit(size);
         let mut finished = subprocess::run(llc, input, limit)?;
         // A batch that is stopped too soon is only split.
-        if size.programs == 1 && is_exhausted(&finished) && !self.is_known_hang(&finished) {
+        if size.programs == 1 && finished.is_exhausted() && !self.is_known_hang(&finished) {
             finished = subprocess::run(llc, input, limit.total.into())?;
-            let pass = running_pass(&finished.messages).filter(|_| is_exhausted(&finished));
-            self.hanging_passes.lock().expect("nothing panics under this lock").extend(pass);
+            if finished.is_exhausted() {
+                self.expect(running_pass(&finished.messages));
+            }
             // A program that is merely slow falls silent each time.
             if finished.succeeded() && subprocess::run(llc, input, limit)?.succeeded() {
                 on_incident();
@@ -51,13 +53,12 @@ impl HangDetector {
 
     pub fn is_known_hang(&self, finished: &FinishedRun) -> bool {
         let passes = self.hanging_passes.lock().expect("nothing panics under this lock");
-        is_exhausted(finished)
-            && running_pass(&finished.messages).is_some_and(|pass| passes.contains(&pass))
+        finished.is_exhausted() && passes.contains(&running_pass(&finished.messages))
     }
-}
 
-fn is_exhausted(finished: &FinishedRun) -> bool {
-    matches!(finished.termination, Termination::Exhausted)
+    pub fn expect(&self, pass: Option<String>) {
+        self.hanging_passes.lock().expect("nothing panics under this lock").insert(pass);
+    }
 }
 
 /// A release build takes about 0.15 ms for an instruction. The long wait allows for a debug build.

@@ -172,6 +172,11 @@ impl Backend for Llvm {
         Ok(external::has_failed(&results[0], CompileFailureKind::Hang))
     }
 
+    fn expect_hang(&self, pass: Option<&str>) {
+        self.hangs.expect(pass.map(str::to_owned));
+        self.history.confirm_hang(pass);
+    }
+
     fn is_intermittent(&self, program: Program, config: &str) -> bool {
         external::is_intermittent(
             &self.invocation(config, program.module).verifying(),

@@ -8,6 +8,7 @@
 
 mod child;
 mod server;
+mod silence;
 mod usage;
 
 use std::fs::File;
@@ -22,6 +23,7 @@ use rustix::process::Resource;
 
 use self::child::{TICK, WatchedChild};
 pub use self::server::{Response, Server};
+pub use self::silence::Silence;
 use self::usage::ResourceUsage;
 pub use self::usage::own_resident_bytes;
 
@@ -112,10 +114,14 @@ fn memory_file() -> io::Result<File> {
 
 fn wait_within(child: &mut WatchedChild, timeouts: Timeouts) -> io::Result<Termination> {
     let (mut slept, mut last_message) = (Duration::ZERO, Duration::ZERO);
-    let mut measured = Instant::now();
+    let (mut measured, mut silence) = (Instant::now(), Duration::ZERO);
     loop {
-        ensure_wanted().inspect_err(|_| child.kill())?;
+        ensure_wanted().inspect_err(|_| {
+            child.kill();
+            Silence::add_unbroken(silence);
+        })?;
         if let Some(status) = child.wait_a_tick()? {
+            Silence::add_broken(silence);
             return Ok(Termination::Exited(status));
         }
         if measured.elapsed() < TICK {
@@ -126,11 +132,14 @@ fn wait_within(child: &mut WatchedChild, timeouts: Timeouts) -> io::Result<Termi
         slept += if usage.is_runnable { Duration::ZERO } else { TICK };
         let spent = usage.computed + slept;
         if std::mem::take(&mut child.has_written) {
+            Silence::add_broken(silence);
             last_message = spent;
         }
-        let is_late = spent > timeouts.total || spent > last_message + timeouts.silence;
+        silence = spent.saturating_sub(last_message);
+        let is_late = spent > timeouts.total || silence > timeouts.silence;
         if is_late || usage.resident_bytes > MAX_RESIDENT_BYTES {
             child.abort()?;
+            Silence::add_unbroken(silence);
             return Ok(Termination::Exhausted);
         }
     }

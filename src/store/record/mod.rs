@@ -59,6 +59,9 @@ pub struct CampaignRecord {
     /// In order. Hits cover the cases before the first of these.
     #[serde(default)]
     pub pending: Vec<PendingCase>,
+    /// Whether the last run spent most of its time on one step of triage, and did not finish it.
+    #[serde(default)]
+    pub is_queue_stuck: bool,
     pub running: Option<Running>,
     pub findings: Vec<Finding>,
     /// The hits of the bugs that a gate knew beforehand, by id.
@@ -75,6 +78,7 @@ impl CampaignRecord {
             seed_is_drawn,
             tally: Tally::default(),
             pending: Vec::new(),
+            is_queue_stuck: false,
             running: None,
             findings: Vec::new(),
             excused_hits: BTreeMap::new(),
