@@ -1,9 +1,10 @@
 //! The user's choice of a back end, a target and an executor.
 
-use phidiff_ir::Target;
+use phidiff_ir::{Module, Target};
 use phidiff_machine::ExecKind;
 use serde::{Deserialize, Serialize};
 
+use crate::llvm::LlvmSettings;
 use crate::{Backend, BackendError, BackendKind, BackendOptions, BackendSettings};
 
 /// All that it takes to set up a back end, in this process or another.
@@ -18,6 +19,21 @@ pub struct BackendSpec {
 }
 
 impl BackendSpec {
+    /// The flags by which the back end gives the module features that nobody asked for.
+    pub fn added_features(&self, module: &Module, config: &str) -> Option<&'static str> {
+        let is_llvm = self.kind() == BackendKind::Llvm;
+        LlvmSettings::added_features(self.chosen_target(), module, config).filter(|_| is_llvm)
+    }
+
+    /// The configuration for this processor, with no features added, unless it names its own. An
+    /// empty name leaves the choice to the compiler.
+    pub fn config_for(&self, processor: &str, config: &str) -> String {
+        if self.kind() != BackendKind::Llvm {
+            return config.to_owned();
+        }
+        LlvmSettings::config_for(self.chosen_target(), processor, config)
+    }
+
     pub fn kind(&self) -> BackendKind {
         self.backend.kind()
     }

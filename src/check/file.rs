@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::{CheckResults, Compiler, FailingFunction, FileKind, FunctionResult, FunctionStatus};
 use crate::input::{CaseFile, InputError};
+use crate::setup::processor;
 use crate::setup::selection::{Selected, Selection, select, select_stored};
 use crate::setup::session::Session;
 use crate::tester::{Failure, Matrix, Origin, Outcome, Subject, TestStatus};
@@ -41,7 +42,7 @@ pub fn check_file(
 fn check_with(
     session: &Session,
     file: &CaseFile,
-    Selected { setup, file_flags, notes }: Selected,
+    Selected { setup, file_flags, processor, notes }: Selected,
     kind: FileKind,
 ) -> Result<CheckResults, InputError> {
     let mut matrix = session.matrix(setup).map_err(InputError::general)?;
@@ -56,6 +57,7 @@ fn check_with(
             matrix.configs.retain(|config| *config != flags.value);
         }
     }
+    let matrix = processor::apply(processor, matrix);
     if matrix.configs.is_empty() {
         return Ok(results);
     }
@@ -184,6 +186,9 @@ fn test(
             reason,
             failed: !failures.is_empty(),
             exec: executors(&outcomes),
+            added_features: (matrix.configs.iter()).find_map(|config| {
+                matrix.tester.spec().added_features(&reference.case.module, config)
+            }),
             erased: file.parsed.erased(&reference.case.module, target),
             ..unsupported(String::new())
         };

@@ -82,7 +82,7 @@ impl Observer for FindingSaver<'_> {
         let reduced = Finding { hits: 0, ..new };
         let header = Choice::of_header(&failing.file)?;
         let Origin { backend, target, .. } = reduced.origin;
-        let names_setup = (header.backend, header.target) == (Some(backend), Some(target))
+        let names_setup = (header.backend, header.target()) == (Some(backend), Some(target))
             && header.flags.contains(&reduced.configs[0]);
         let mut finding = Finding {
             instructions: whole.module.instruction_count(),

@@ -69,7 +69,7 @@ impl CheckResults {
     pub fn of_files(session: &Session, paths: &[PathBuf], kind: FileKind) -> Result<Self> {
         let (files, errors) = input::case_paths(paths);
         let check_file = |path: &PathBuf| {
-            let result = CaseFile::read(path, session.settings.command_line.target)
+            let result = CaseFile::read(path, session.settings.command_line.target())
                 .and_then(|read| file::check_file(session, read, kind));
             result.unwrap_or_else(Self::from)
         };

@@ -25,6 +25,8 @@ pub struct FunctionResult {
     /// `None` if the file is for no target that can be tested.
     #[serde(flatten)]
     pub compiler: Option<Compiler>,
+    /// The flags by which some configurations got the target's default features.
+    pub added_features: Option<&'static str>,
     /// The executors that ran its code.
     pub exec: Vec<EngineKind>,
     /// What the file or the user asked for, and did not get.
@@ -82,6 +84,7 @@ impl FunctionResult {
             failed: false,
             reason: Some(reason),
             compiler: None,
+            added_features: None,
             exec: Vec::new(),
             notes: Vec::new(),
             erased: Vec::new(),
@@ -98,7 +101,8 @@ impl FunctionResult {
         };
         let exec: Vec<_> = self.exec.iter().map(ToString::to_string).collect();
         let exec = if exec.is_empty() { "not run".to_owned() } else { exec.join(" and ") };
-        Some(format!("{backend} ({compiler}), {target}, {configs}, {exec}"))
+        let added = self.added_features.map_or(String::new(), |flags| format!(" (adding {flags})"));
+        Some(format!("{backend} ({compiler}), {target}, {configs}{added}, {exec}"))
     }
 }
 

@@ -9,11 +9,12 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use phidiff_backends::BackendKind;
 use phidiff_compiler::{Fault, FaultSet, Pass, PassSet};
-use phidiff_ir::{Feature, Target};
+use phidiff_ir::Feature;
 use phidiff_machine::ExecKind;
 use strum::VariantNames;
 
 use crate::process::{WorkerArgs, supervisor};
+use crate::setup::processor::NamedTarget;
 use crate::store::record::Shard;
 use crate::tester::probe;
 
@@ -109,7 +110,7 @@ pub struct SetupArgs {
     pub backend: Option<BackendKind>,
     /// x86-32, x86-64, aarch64, riscv64 or amdgcn, or a triple
     #[arg(long)]
-    pub target: Option<Target>,
+    pub target: Option<NamedTarget>,
     /// The llc to test [default: the newest on PATH]
     #[arg(long, value_name = "PATH")]
     pub llc: Option<PathBuf>,

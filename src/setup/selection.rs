@@ -8,6 +8,7 @@ use phidiff_backends::BackendKind;
 use phidiff_ir::{Header, RunLine, Spanned, Target, Triple};
 
 use crate::input::{CaseFile, InputError};
+use crate::setup::processor::{self, Processor};
 use crate::setup::settings::{Choice, Settings, Setup};
 use crate::tester::Origin;
 
@@ -16,6 +17,8 @@ pub struct Selected {
     pub setup: Setup,
     /// The configurations of `setup` that come from the file, and so from a stranger.
     pub file_flags: Vec<Spanned<String>>,
+    /// The one for the configurations that name none.
+    pub processor: Option<Processor>,
     pub notes: Vec<String>,
 }
 
@@ -93,7 +96,7 @@ pub fn select_stored(
     for origin in origins.iter().filter(|origin| origin.backend == backend) {
         let target = Some(origin.target);
         let fits = |request: &TargetRequest| request.target(backend, target).is_ok();
-        let is_about = match stated.target {
+        let is_about = match stated.target() {
             Some(own) => own == origin.target,
             // A case that names no target is replayed once.
             None if requests(header).iter().all(|it| it.triple.is_none()) => found.is_empty(),
@@ -102,8 +105,11 @@ pub fn select_stored(
         if !is_about || found.iter().any(|one| one.setup.spec.chosen_target() == origin.target) {
             continue;
         }
-        let mut command_line =
-            Choice { backend: Some(backend), target, ..settings.command_line.clone() };
+        let mut command_line = Choice {
+            backend: Some(backend),
+            target: target.map(Into::into),
+            ..settings.command_line.clone()
+        };
         if !header.flags.is_empty() || backend.profile().takes_run_lines && !header.runs.is_empty()
         {
             command_line.flags.clear();
@@ -199,7 +205,7 @@ impl Selected {
         let file_flags: Vec<_> = lines.filter(|line| setup.flags.contains(&line.value)).collect();
         let overruled = [
             ("backend", stated.backend.is_some_and(|own| own != kind)),
-            ("target", stated.target.is_some_and(|own| own != target)),
+            ("target", stated.target().is_some_and(|own| own != target)),
             ("flags", file_flags.len() < header.flags.len()),
         ];
         let keys: Vec<_> = overruled.iter().filter(|it| it.1).map(|it| it.0).collect();
@@ -208,7 +214,8 @@ impl Selected {
             notes.push(format!("overruled in the header: {}", keys.join(", ")));
         }
         notes.extend(settings.foreign_option(setup.spec.kind()));
-        Self { setup, file_flags, notes }
+        let processor = settings.processor(&setup.spec, stated);
+        Self { setup, file_flags, processor, notes }
     }
 
     fn follow(&mut self, requests: &[TargetRequest], takes_run_flags: bool) {
@@ -224,9 +231,20 @@ impl Selected {
         if takes_run_flags && !runs.is_empty() {
             self.setup.flags.clear();
         }
+        // This is what `llc` does when it is told nothing.
+        let flags_of =
+            |run: &RunLine| if run.flags.is_empty() { "-O2" } else { &run.flags }.to_owned();
+        let is_as_written = |flags: &String| runs.iter().any(|run| flags_of(run) == *flags);
+        let repeats_runs =
+            !self.setup.flags.is_empty() && self.setup.flags.iter().all(is_as_written);
+        let own = if takes_run_flags && !runs.is_empty() || repeats_runs {
+            Some(processor::COMPILERS_OWN)
+        } else {
+            requests.iter().find_map(|request| processor::named_by(request.triple?))
+        };
+        self.processor = self.processor.or(own);
         for run in runs {
-            // This is what `llc` does when it is told nothing.
-            let flags = if run.flags.is_empty() { "-O2" } else { &run.flags }.to_owned();
+            let flags = flags_of(run);
             if self.setup.flags.contains(&flags) {
                 continue;
             } else if takes_run_flags {

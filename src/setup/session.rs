@@ -7,7 +7,8 @@ use anyhow::{Result, bail};
 use phidiff_backends::{BackendError, BackendSpec};
 
 use crate::process::{Worker, cancel};
-use crate::setup::settings::{Settings, Setup};
+use crate::setup::processor;
+use crate::setup::settings::{Choice, Settings, Setup};
 use crate::store::incidents;
 use crate::tester::{Matrix, Tester};
 
@@ -57,7 +58,8 @@ impl<'a> Session<'a> {
         if let Some(message) = self.settings.foreign_option(setup.spec.kind()) {
             bail!(message);
         }
-        Ok(self.matrix(setup)?)
+        let processor = self.settings.processor(&setup.spec, &Choice::default());
+        Ok(processor::apply(processor, self.matrix(setup)?))
     }
 
     /// Saves the new incidents of every compiler in the output folder `root`, and counts them.

@@ -12,6 +12,7 @@ use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
 
 use crate::input::{CaseFile, InputError};
+use crate::setup::processor::{self, NamedTarget, Processor};
 
 const FILE_NAME: &str = "phidiff.toml";
 
@@ -19,7 +20,7 @@ const FILE_NAME: &str = "phidiff.toml";
 #[derive(Clone, Debug, Default)]
 pub struct Choice {
     pub backend: Option<BackendKind>,
-    pub target: Option<Target>,
+    pub target: Option<NamedTarget>,
     pub flags: Vec<String>,
     pub exec: Option<ExecKind>,
     pub options: BackendOptions,
@@ -35,10 +36,17 @@ impl Choice {
         });
         Ok(Self {
             backend: backend.transpose()?,
-            target: header.target.as_ref().map(|target| target.value),
+            target: header.target.as_ref().map(|line| NamedTarget {
+                target: line.value,
+                processor: processor::named_by(&file.text[line.span.clone()]),
+            }),
             flags: header.flags.iter().map(|flags| flags.value.clone()).collect(),
             ..Self::default()
         })
+    }
+
+    pub fn target(&self) -> Option<Target> {
+        self.target.map(|named| named.target)
     }
 
     fn backend(&self) -> Option<BackendKind> {
@@ -52,7 +60,7 @@ impl Choice {
 
     /// The target, unless it was named for another back end and this one lacks it.
     fn target_for(&self, kind: BackendKind) -> Option<Target> {
-        self.target.filter(|target| self.is_for(kind) || kind.has_target(*target))
+        self.target().filter(|target| self.is_for(kind) || kind.has_target(*target))
     }
 
     /// The same choice, with `-mtriple` and `-march` taken out of the flags and made the
@@ -66,11 +74,16 @@ impl Choice {
             let Some(triple) = take_triple(&mut words, None) else { continue };
             let asked: Target =
                 triple.parse().map_err(|error| anyhow!("in the flags '{config}': {error}"))?;
-            let target = *self.target.get_or_insert(asked);
+            let target = self.target.get_or_insert(asked.into()).target;
             ensure!(
                 target == asked,
                 "the flags '{config}' are for {asked}, but the target is {target}"
             );
+            // `-march=x86` names no processor, though its triple is i386.
+            let named = processor::named_by(&triple).filter(|name| config.contains(name));
+            if let Some(name) = named.filter(|_| !config.contains("-mcpu")) {
+                words.push(format!("-mcpu={name}"));
+            }
             *config = words.join(" ");
         }
         Ok(self)
@@ -82,7 +95,7 @@ impl Choice {
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct SettingsFile {
     backend: Option<BackendKind>,
-    target: Option<Target>,
+    target: Option<NamedTarget>,
     flags: Vec<String>,
     exec: Option<ExecKind>,
     /// The back ends' own keys, which stand among the others.
@@ -178,8 +191,14 @@ impl Settings {
     /// The target that overrules a file's triples.
     pub fn named_target(&self, kind: BackendKind, header: &Choice) -> Result<Option<Target>> {
         let line = self.command_line.clone().for_backend(kind)?;
-        let fixed = self.file.target.filter(|_| kind.profile().has_fixed_target);
-        Ok(line.target.or(header.target_for(kind)).or(fixed))
+        let fixed = self.file.choice().target().filter(|_| kind.profile().has_fixed_target);
+        Ok(line.target().or(header.target_for(kind)).or(fixed))
+    }
+
+    /// The processor that came with the choice of this spec's target.
+    pub fn processor(&self, spec: &BackendSpec, header: &Choice) -> Option<Processor> {
+        let named = self.command_line.target.or(header.target).or(self.file.target)?;
+        named.processor.filter(|_| named.target == spec.chosen_target())
     }
 
     /// Whether the user has given any of this back end's own options.
@@ -210,7 +229,11 @@ impl Settings {
 
     /// Whether a stranger's file may name this configuration: it is harmless, or the user wrote it.
     pub fn trust(&self, backend: &dyn Backend, config: &str) -> bool {
-        backend.is_harmless(config) || self.names(config)
+        // A finding's flags end with the processor that its triple named.
+        let with_processor = |(own, last)| self.names(own) && backend.is_harmless(last);
+        backend.is_harmless(config)
+            || self.names(config)
+            || config.rsplit_once(' ').is_some_and(with_processor)
     }
 
     /// Whether the user wrote this configuration, on the command line or in `phidiff.toml`.
@@ -225,7 +248,7 @@ mod tests {
     use super::*;
 
     fn choice(backend: BackendKind, target: Target, flags: &str) -> Choice {
-        let (backend, target) = (Some(backend), Some(target));
+        let (backend, target) = (Some(backend), Some(target.into()));
         Choice { backend, target, flags: vec![flags.into()], ..Choice::default() }
     }
 

@@ -190,6 +190,50 @@ fn nothing_is_added_to_a_processor_that_was_named() {
     }
 }
 
+#[test]
+fn a_triple_or_run_line_keeps_its_processor() {
+    // x87 code does not round the sum.
+    let unrounded = "; call: @f(double 9007199254740992.0, double 1.0)
+        define i32 @f(double %x, double %y) {
+          %sum = fadd double %x, %y
+          %rest = fsub double %sum, %x
+          %whole = fptosi double %rest to i32
+          ret i32 %whole
+        }";
+    let sandbox = Sandbox::new();
+    sandbox.write("old.toml", "target = 'i486-linux-gnu'");
+    for (head, options, config) in [
+        ("; RUN: llc -mtriple=i586-linux-gnu < %s", "", "-O2 -mcpu="),
+        ("; RUN: llc -mtriple=i686-linux -mattr=+sse < %s", "", "-mattr=+sse -mcpu="),
+        ("; target: i586-linux", "--flags=-O1", "-O1 -mcpu=i586"),
+        ("target triple = \"i386-pc-linux\"", "--flags=-O1", "-O1 -mcpu=i386"),
+        ("", "--flags=-O1 --target i586-unknown-linux-gnu", "-O1 -mcpu=i586"),
+        ("", "'--flags=-O1 -mtriple=i586'", "-O1 -mcpu=i586"),
+        ("", "--flags=-O1 --config old.toml", "-O1 -mcpu=i486"),
+    ] {
+        sandbox.write("f.ll", format!("{head}\n{unrounded}"));
+        let line = format!("check f.ll --backend llvm --json {options}");
+        let summary = sandbox.run(&line).exits(1).json();
+        assert_eq!(summary["results"][0]["configs"][0], config);
+        let replay = summary["findings"][0]["replay"].as_str().unwrap();
+        sandbox.run(replay.strip_prefix("phidiff ").unwrap()).exits(1);
+    }
+    let line = "check f.ll --backend llvm --flags=-O1 --target i686-linux";
+    sandbox.run(line).exits(0).says("(adding -mattr=+sse4.1");
+}
+
+#[test]
+fn a_run_line_without_floats_is_judged_on_the_rest_and_is_no_more_trusted() {
+    let (sandbox, functions) = (Sandbox::new(), KINDS.replace('A', ""));
+    let text = format!("; RUN: llc -mtriple=riscv64 < %s\n{functions}");
+    assert_eq!(compared(&sandbox, &text, "", "generic"), "ints vectors");
+    let run = "; RUN: llc -mtriple=i586 -info-output-file=written < %s";
+    let sandbox = with_llc(r#"case "$*" in *written*) touch written;; esac"#);
+    sandbox.write("f.ll", format!("{run}\n{functions}"));
+    sandbox.run("check f.ll --llc ./llc").exits(2).says("if you trust them");
+    assert!(!sandbox.path("written").exists());
+}
+
 /// A sandbox whose `./llc` says that it is of this version.
 fn with_version(version: u32, script: &str) -> Sandbox {
     let sandbox = with_llc(script);

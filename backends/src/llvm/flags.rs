@@ -7,6 +7,7 @@ use phidiff_ir::{Module, Target};
 use phidiff_machine::ExecKind;
 use regex::Regex;
 
+use super::LlvmSettings;
 use super::target::LlvmTarget;
 use crate::convention::{self, CompilerOption};
 use crate::host;
@@ -57,6 +58,30 @@ pub fn pins_processor(module: &Module) -> bool {
     })
 }
 
+/// The target's default features, unless the configuration has `-mcpu`, even with no name.
+fn added_features(target: Target, config: &str, is_pinned: bool) -> Option<&'static str> {
+    let target = LlvmTarget::of(target);
+    let flags = if is_pinned { target.default_processor } else { target.default_features };
+    (!flags.is_empty() && LlcFlags(words(config)).value("mcpu").is_none()).then_some(flags)
+}
+
+impl LlvmSettings {
+    pub(crate) fn added_features(
+        target: Target,
+        module: &Module,
+        config: &str,
+    ) -> Option<&'static str> {
+        added_features(target, config, pins_processor(module))
+    }
+
+    pub(crate) fn config_for(target: Target, processor: &str, config: &str) -> String {
+        match added_features(target, config, false) {
+            Some(_) => format!("{config} -mcpu={processor}").trim_start().to_owned(),
+            None => config.to_owned(),
+        }
+    }
+}
+
 pub fn default_configs(target: Target, version: u32, exec: ExecKind) -> Vec<String> {
     // `-O0` is FastISel on x86 and GlobalISel on aarch64, and `-O2` splits phi edges. A bug is
     // reduced in the first that shows it, and at `-O0` SelectionDAG needs something to fall back for.
@@ -86,12 +111,8 @@ pub struct LlcFlags(Vec<String>);
 impl LlcFlags {
     /// `is_pinned` is for programs that [pin their processor](pins_processor).
     pub fn new(target: Target, config: &str, is_pinned: bool) -> Self {
+        let machine = added_features(target, config, is_pinned).unwrap_or_default();
         let target = LlvmTarget::of(target);
-        let machine = match Self(words(config)).value("mcpu") {
-            Some(_) => "",
-            None if is_pinned => target.default_processor,
-            None => target.default_features,
-        };
         let triple = format!("-mtriple={}", target.triple);
         let flags = Self(vec![triple]).with(machine).with(target.flags).with(config);
         // Otherwise one function that GlobalISel cannot take would end its whole batch.

@@ -16,7 +16,7 @@ use crate::setup::settings::Settings;
 const MADE_UP_CALLS: usize = 4;
 
 pub fn run(settings: &Settings, path: &Path) -> Result<Status> {
-    let file = CaseFile::read(path, settings.command_line.target)?;
+    let file = CaseFile::read(path, settings.command_line.target())?;
     let target = match select(settings, &file)? {
         Selection::Tested(selected) => selected[0].setup.spec.chosen_target(),
         Selection::Untested(why) => bail!("{}: {why}", file.path.display()),
