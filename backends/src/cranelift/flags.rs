@@ -76,7 +76,7 @@ pub fn default_configs(target: Target, exec: ExecKind) -> Vec<String> {
     let extensions = match architecture(target) {
         Architecture::Aarch64 => " has_lse",
         Architecture::Riscv64 => " has_zca has_zcd",
-        Architecture::X86_64 if exec == ExecKind::Native && crate::host::has_avx2() => {
+        Architecture::X86_64 if exec.is_processor_only() && crate::host::has_avx2() => {
             " sse42 has_popcnt has_avx has_avx2 has_fma has_bmi1 has_bmi2 has_lzcnt"
         }
         Architecture::X86_64 => " sse42 has_popcnt",

@@ -5,7 +5,7 @@ use phidiff_machine::{BadObject, Code};
 
 use super::diagnostics::{self, Rejection};
 use super::{ExternalCompiler, InputSize, InputText, RunHistory};
-use crate::subprocess::{FinishedRun, Termination};
+use crate::subprocess::FinishedRun;
 use crate::{BackendError, CompileFailure, CompileFailureKind, Incident};
 
 /// How often a run is repeated to tell a crash that comes and goes from a single failure.
@@ -54,7 +54,7 @@ pub fn retry<E>(
             }
             return Ok(finished);
         }
-        if failures.len() == REPEATS || matches!(finished.termination, Termination::Exhausted) {
+        if failures.len() == REPEATS || finished.is_exhausted() {
             return Ok(finished);
         }
         failures

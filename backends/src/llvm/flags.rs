@@ -88,7 +88,7 @@ pub fn default_configs(target: Target, version: u32, exec: ExecKind) -> Vec<Stri
     let mut configs = vec!["-O2", "-O2 -disable-phi-elim-edge-splitting", "-O0"];
     let selectors = LlvmTarget::of(target).selector_configs.iter();
     configs.extend(selectors.filter(|(since, _)| version >= *since).map(|(_, config)| config));
-    if exec == ExecKind::Native {
+    if exec.is_processor_only() {
         configs.extend(native_extensions());
     }
     configs.into_iter().map(str::to_owned).collect()

@@ -1,7 +1,7 @@
 //! What can run machine code, and what each declares of itself.
 //!
-//! To add an engine, give it a variant of [`EngineKind`], a [`Profile`] and an [`Engine`]. Nothing
-//! else branches on which one it is.
+//! To add an engine, give it a variant of [`EngineKind`], an [`EngineProfile`] and an [`Engine`].
+//! Nothing else branches on which one it is.
 
 use phidiff_ir::Case;
 use serde::{Deserialize, Serialize};
@@ -50,6 +50,11 @@ impl ExecKind {
             Self::Unicorn => &[EngineKind::Unicorn],
             Self::Native => &[EngineKind::Native],
         }
+    }
+
+    /// Whether only a real processor gives verdicts, so that its extensions are worth testing.
+    pub fn is_processor_only(self) -> bool {
+        self.engines().iter().all(|engine| engine.profile().is_processor)
     }
 
     /// Whether the rival's runs of a generated case are worth interpreting.
@@ -120,7 +125,7 @@ impl Check {
 }
 
 /// What an engine declares of itself.
-pub(super) struct Profile {
+pub(super) struct EngineProfile {
     /// What messages call it.
     pub noun: &'static str,
     /// Whether it is a real processor, which no emulator overrules.
@@ -131,15 +136,15 @@ pub(super) struct Profile {
 }
 
 impl EngineKind {
-    pub(super) fn profile(self) -> Profile {
+    pub(super) fn profile(self) -> EngineProfile {
         match self {
-            Self::Unicorn => Profile {
+            Self::Unicorn => EngineProfile {
                 noun: "unicorn",
                 is_processor: false,
                 checks: &[Check::Rival, Check::Barriers, Check::BlockCount],
                 open: |isa| Ok(Box::new(Emulator::new(isa)?)),
             },
-            Self::Native => Profile {
+            Self::Native => EngineProfile {
                 noun: "this processor",
                 is_processor: true,
                 checks: &[],
