@@ -138,7 +138,7 @@ fn is_observable(
                 lanes.iter_mut().enumerate().for_each(|(index, lane)| change(index, lane));
             }
         });
-        changed.is_ok_and(|changed| differs(&run.outcome, &changed.outcome))
+        changed.is_ok_and(|changed| differs(&run.observation, &changed.observation))
     })
 }
 

@@ -101,7 +101,7 @@ fn kept_runs_are_those_of_a_fresh_interpreter() {
         let outcomes = |reference: &Reference| -> Vec<_> {
             reference
                 .conclusive()
-                .map(|(_, _, run)| (run.outcome.clone(), run.rival_runs.len()))
+                .map(|(_, _, run)| (run.observation.clone(), run.rival_runs.len()))
                 .collect()
         };
         assert_eq!(outcomes(&kept), outcomes(&fresh));

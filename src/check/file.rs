@@ -235,7 +235,7 @@ fn function_status(
     if !reference.target.runs() {
         notes.push("compiled and verified, not run".to_owned());
     } else if outcomes.iter().all(|outcome| outcome.symptoms.is_empty())
-        && !reference.conclusive().any(|(_, _, run)| run.outcome.observes_anything())
+        && !reference.conclusive().any(|(_, _, run)| run.observation.observes_anything())
     {
         notes.push("nothing defined to observe, but it ran cleanly".to_owned());
     }

@@ -213,7 +213,7 @@ fn unreduced(
 fn state_results(case: &mut Case, tester: &Tester) {
     let Ok(reference) = Reference::new(case, tester.target()) else { return };
     let stated = |run: &phidiff_oracle::Run| {
-        let result = run.outcome.result().filter(|result| result.is_compared())?;
+        let result = run.observation.result().filter(|result| result.is_compared())?;
         Some(result.to_constant(&reference.map))
     };
     let results: Vec<_> =

@@ -53,7 +53,7 @@ fn run_line(reference: &Reference) -> Option<String> {
     let is_closed = module.globals.is_empty() && module.bodies().count() == module.functions.len();
     let (_, call, run) = reference.conclusive().next().filter(|_| is_closed)?;
     let result = run
-        .outcome
+        .observation
         .result()
         .filter(|result| result.lanes.iter().all(|lane| lane.bits().is_some()))?;
     let show = |constant| data_value(constant, reference.target).map(|value| value.to_string());

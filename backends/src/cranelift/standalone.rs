@@ -118,7 +118,7 @@ fn stand_in(id: FuncId, signature: &Signature, reference: &Reference, run: &Run)
     let mut result =
         signature.result.as_ref().map(|result| code.body.constant(Constant::zero(result.ty)));
     for (ordinal, call) in
-        run.outcome.declared_calls.iter().enumerate().filter(|(_, call)| call.function == id)
+        run.observation.declared_calls.iter().enumerate().filter(|(_, call)| call.function == id)
     {
         let is_now = code.equals(count, ordinal as u128);
         let args = code.body.params.clone();
@@ -185,11 +185,11 @@ fn driver(
     code.body.blocks[block].insts.push(Inst { result, op, flags: Flags::empty() });
 
     let count = code.load(0);
-    let mut all = code.equals(count, run.outcome.declared_calls.len() as u128);
-    if let Some((result, known)) = result.zip(run.outcome.result()) {
+    let mut all = code.equals(count, run.observation.declared_calls.len() as u128);
+    if let Some((result, known)) = result.zip(run.observation.result()) {
         all = code.and_matches(all, result, known);
     }
-    let last = run.outcome.memory.as_ref()?;
+    let last = run.observation.memory.as_ref()?;
     for &address in &words {
         let known = code
             .body

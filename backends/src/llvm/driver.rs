@@ -18,7 +18,7 @@ const JUNK: u64 = 0x5ca1_ab1f_dead_bfef;
 pub fn write(reference: &Reference) -> Option<String> {
     let (module, target) = (&reference.case.module, reference.target);
     // After a trap there is nothing left to compare with.
-    let calls = reference.conclusive().filter(|(_, _, run)| run.outcome.memory.is_some());
+    let calls = reference.conclusive().filter(|(_, _, run)| run.observation.memory.is_some());
     let driver = Driver { reference, calls: calls.map(|(_, call, run)| (call, run)).collect() };
     driver.calls.first()?;
     let mut text = format!("{}\n", include_str!("driver.c"));
@@ -105,8 +105,10 @@ impl Driver<'_> {
         let function = &case.module.functions[id];
         let mut text =
             format!("\n{} {{\n  switch (outside_calls++) {{\n", prototype(id, &function.signature));
-        let made =
-            self.calls.iter().flat_map(|(_, run)| run.outcome.declared_calls.iter().enumerate());
+        let made = self
+            .calls
+            .iter()
+            .flat_map(|(_, run)| run.observation.declared_calls.iter().enumerate());
         for (number, (ordinal, call)) in made.enumerate().filter(|(_, it)| it.1.function == id) {
             text += &format!("  case {number}:\n");
             for (index, (arg, param)) in call.args.iter().zip(self.params(id)).enumerate() {
@@ -141,7 +143,7 @@ impl Driver<'_> {
         }
         let mut outside_calls = 0;
         for (call, run) in &self.calls {
-            outside_calls += run.outcome.declared_calls.len();
+            outside_calls += run.observation.declared_calls.len();
             text += &format!("  {{\n{}", self.call(call, run));
             text += &format!("    check(\"outside calls\", outside_calls, {outside_calls}, -1);\n");
             if has_memory {
@@ -161,7 +163,7 @@ impl Driver<'_> {
             self.value(param, arg.lanes.iter().copied().map(resolve).collect())
         });
         let made = format!("{}({})", c_name(call.function), args.collect::<Vec<_>>().join(", "));
-        match self.passed(call.function, None).zip(run.outcome.result()) {
+        match self.passed(call.function, None).zip(run.observation.result()) {
             Some((param, result)) => {
                 // Only the result's own bits are checked, not their extension.
                 let param = Passed {
@@ -250,7 +252,7 @@ impl Driver<'_> {
     /// Checks each byte that the call changes or leaves unknown, and then puts it back.
     fn check_changes(&self, run: &Run) -> String {
         let Reference { case, map, initial_memory, .. } = self.reference;
-        let Some(memory) = &run.outcome.memory else { return String::new() };
+        let Some(memory) = &run.observation.memory else { return String::new() };
         let mut text = String::new();
         for (id, global) in &case.module.globals {
             for (offset, address) in map.range(id).enumerate() {

@@ -122,7 +122,8 @@ impl Search<'_> {
             match self.interpreter.run(&call) {
                 Ok(run) => {
                     spent += run.steps;
-                    let is_wanted = observing < WANTED_INPUTS && run.outcome.observes_anything();
+                    let is_wanted =
+                        observing < WANTED_INPUTS && run.observation.observes_anything();
                     if self.covered.add(&run.coverage) || is_wanted && !self.kept.contains(&call) {
                         (fruitless, observing) = (0, observing + usize::from(is_wanted));
                         self.kept.push(call);

@@ -103,7 +103,7 @@ impl<'module> Interpreter<'module> {
         (!finished.rival?.is_misused).then_some(finished.run)
     }
 
-    /// A run whose outcome does not change when weak exchanges fail for no reason.
+    /// A run whose observation does not change when weak exchanges fail for no reason.
     fn run_reliably(
         &mut self,
         call: &Call,
@@ -113,7 +113,7 @@ impl<'module> Interpreter<'module> {
         if finished.weak_matches > 0 {
             let unlucky =
                 self.execute(call, Conditions { fails_spuriously: true, ..conditions }, None)?;
-            if unlucky.run.outcome != finished.run.outcome {
+            if unlucky.run.observation != finished.run.observation {
                 return Err(Reason::WeakExchange.into());
             }
         }

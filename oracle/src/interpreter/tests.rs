@@ -37,7 +37,7 @@ fn result_on(target: Target, ty: &str, body: &str) -> String {
     let case =
         case(&format!("; call: @f()\n{PRELUDE}define {ty} @f() {{\n{body}\nret {ty} %r\n}}"));
     match &Reference::new(&case, target).unwrap().runs[0] {
-        Ok(run) => run.outcome.result().unwrap().to_string()[ty.len() + 1..].to_owned(),
+        Ok(run) => run.observation.result().unwrap().to_string()[ty.len() + 1..].to_owned(),
         Err(why) => format!("{:?}", why.reason),
     }
 }
@@ -303,7 +303,7 @@ fn each_call_starts_afresh_and_shows_what_it_did() {
     assert_eq!(reference.show(1).to_string(), returned);
     assert_eq!(reference.show(2).to_string(), "@f(i1 true)\n  calls @note(i8 1)\n  traps\n");
 
-    let memory = reference.runs[0].as_ref().unwrap().outcome.memory.as_ref().unwrap();
+    let memory = reference.runs[0].as_ref().unwrap().observation.memory.as_ref().unwrap();
     let start = reference.map.address(case.module.globals.keys().next().unwrap());
     let (mut actual, offset) = (memory.to_bytes(), (start - crate::GLOBALS_BASE) as usize);
     assert_eq!(memory.first_difference(&actual), Some(start + 4));
@@ -339,7 +339,7 @@ fn the_rival_writes_at_every_moment() {
         let case = atomic_case("; rival: @g+0 = i32 10", body);
         let reference = Reference::new(&case, Target::X86_32).unwrap();
         let runs = &reference.runs[0].as_ref().unwrap().rival_runs;
-        runs.iter().map(|run| run.outcome.result().unwrap().to_string()).collect::<Vec<_>>()
+        runs.iter().map(|run| run.observation.result().unwrap().to_string()).collect::<Vec<_>>()
     };
     let add = "%a = atomicrmw add ptr @g, i32 1 seq_cst";
     assert_eq!(

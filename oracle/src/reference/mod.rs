@@ -4,8 +4,8 @@ mod coverage;
 mod image;
 mod map;
 mod noise;
+mod observation;
 mod optimised;
-mod outcome;
 mod reasons;
 mod show;
 mod value;
@@ -15,7 +15,7 @@ pub(crate) use coverage::Numbering;
 pub use image::*;
 pub use map::*;
 pub use noise::*;
-pub use outcome::*;
+pub use observation::*;
 use phidiff_ir::{Call, Case, GlobalId, Target};
 pub use reasons::*;
 pub use value::*;
@@ -83,7 +83,7 @@ impl<'case> Reference<'case> {
         }
     }
 
-    /// The calls that have an expected outcome, each with its index in the case.
+    /// The calls that have an expected observation, each with its index in the case.
     pub fn conclusive(&self) -> impl Iterator<Item = (usize, &'case Call, &Run)> {
         let calls = self.case.calls.iter().zip(&self.runs).enumerate();
         calls.filter_map(|(index, (call, run))| Some((index, call, run.as_ref().ok()?)))
@@ -92,15 +92,19 @@ impl<'case> Reference<'case> {
     /// The conclusive calls whose stated `== result` is not the interpreter's. A lane that either
     /// side leaves unknown agrees with anything.
     pub fn contradicted_calls(&self) -> impl Iterator<Item = (usize, &'case Call, &Run)> {
-        self.conclusive().filter(|(_, call, run)| match (&call.expected, run.outcome.result()) {
-            (None, _) => false,
-            (Some(_), None) => true,
-            (Some(stated), Some(result)) => {
-                stated.lanes.iter().zip(&result.lanes).enumerate().any(|(index, (stated, lane))| {
-                    let ty = result.lane_type(index);
-                    let stated = self.map.resolve(*stated, self.target.scalar_bits(ty));
-                    stated.bits().is_some_and(|bits| !lane.allows(ty, bits))
-                })
+        self.conclusive().filter(|(_, call, run)| {
+            match (&call.expected, run.observation.result()) {
+                (None, _) => false,
+                (Some(_), None) => true,
+                (Some(stated), Some(result)) => {
+                    stated.lanes.iter().zip(&result.lanes).enumerate().any(
+                        |(index, (stated, lane))| {
+                            let ty = result.lane_type(index);
+                            let stated = self.map.resolve(*stated, self.target.scalar_bits(ty));
+                            stated.bits().is_some_and(|bits| !lane.allows(ty, bits))
+                        },
+                    )
+                }
             }
         })
     }

@@ -39,7 +39,7 @@ impl Reference<'_> {
         let ranges: Vec<_> = hidden.iter().map(|global| self.map.range(*global)).collect();
         let initial = self.initial_memory.initial_without(&ranges);
         let relax = |run: &mut Run| {
-            run.outcome.memory.iter_mut().for_each(|memory| memory.forget(&ranges, &initial));
+            run.observation.memory.iter_mut().for_each(|memory| memory.forget(&ranges, &initial));
             keep_lasting(&mut run.barriers);
         };
         let mut relaxed = self.clone();
@@ -80,8 +80,8 @@ impl Reference<'_> {
     /// The globals that lanes of results, and of arguments to declared functions, point into.
     fn pointees(&self, is_address: impl Fn(Scalar) -> bool) -> BTreeSet<GlobalId> {
         let values = self.conclusive().flat_map(|(_, _, run)| {
-            let args = run.outcome.declared_calls.iter().flat_map(|call| &call.args);
-            args.chain(run.outcome.result())
+            let args = run.observation.declared_calls.iter().flat_map(|call| &call.args);
+            args.chain(run.observation.result())
         });
         let lanes = values.flat_map(|value| {
             let lanes = value.lanes.iter().enumerate();
@@ -94,7 +94,7 @@ impl Reference<'_> {
     /// its words are addresses, or in which byte order.
     fn possible_pointees(&self) -> BTreeSet<GlobalId> {
         let mut globals = self.pointees(|_| true);
-        for memory in self.conclusive().filter_map(|(_, _, run)| run.outcome.memory.as_ref()) {
+        for memory in self.conclusive().filter_map(|(_, _, run)| run.observation.memory.as_ref()) {
             let bytes = memory.to_bytes();
             let words = bytes.as_chunks().0.iter();
             let words = words.flat_map(|it| [u32::from_le_bytes(*it), u32::from_be_bytes(*it)]);

@@ -29,7 +29,7 @@ pub enum Unsupported {
     Kernel(String),
 }
 
-/// Why one call has no expected outcome.
+/// Why one call has no expected observation.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display, strum::IntoStaticStr,
 )]

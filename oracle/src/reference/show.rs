@@ -1,4 +1,4 @@
-//! A call's expected outcome, for people to read.
+//! A call's expected observation, for people to read.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -16,7 +16,7 @@ impl Reference<'_> {
         fmt::from_fn(move |f| {
             writeln!(f, "{}", self.case.module.show_call(&self.case.calls[index]))?;
             match &self.runs[index] {
-                Ok(run) => self.show_outcome(f, &run.outcome),
+                Ok(run) => self.show_observation(f, &run.observation),
                 Err(why) => writeln!(f, "  inconclusive: {}", self.explain(*why)),
             }
         })
@@ -38,17 +38,17 @@ impl Reference<'_> {
         })
     }
 
-    fn show_outcome(&self, f: &mut Formatter, outcome: &Observation) -> fmt::Result {
-        for call in outcome.declared_calls.iter().take(MAX_LINES) {
+    fn show_observation(&self, f: &mut Formatter, observation: &Observation) -> fmt::Result {
+        for call in observation.declared_calls.iter().take(MAX_LINES) {
             let args: Vec<_> = call.args.iter().map(ToString::to_string).collect();
             let name = self.case.module.name(Symbol::Function(call.function));
             writeln!(f, "  calls @{name}({})", args.join(", "))?;
         }
-        if outcome.declared_calls.len() > MAX_LINES {
-            writeln!(f, "  makes {} more calls", outcome.declared_calls.len() - MAX_LINES)?;
+        if observation.declared_calls.len() > MAX_LINES {
+            writeln!(f, "  makes {} more calls", observation.declared_calls.len() - MAX_LINES)?;
         }
-        outcome.memory.iter().try_for_each(|memory| self.show_changes(f, memory))?;
-        match &outcome.ending {
+        observation.memory.iter().try_for_each(|memory| self.show_changes(f, memory))?;
+        match &observation.ending {
             Ending::Returned(Some(result)) => writeln!(f, "  returns {result}"),
             Ending::Returned(None) => writeln!(f, "  returns"),
             Ending::Trapped => writeln!(f, "  traps"),

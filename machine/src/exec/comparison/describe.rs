@@ -42,7 +42,7 @@ impl FailedCall<'_> {
             .skip(1)
             .filter(|step| matches!(step, HarnessStep::Leave { .. }))
             .count();
-        let declared = self.run.outcome.declared_calls.get(answered);
+        let declared = self.run.observation.declared_calls.get(answered);
         let next = declared.map_or(NextEvent::End, |call| NextEvent::Declared(call, answered + 1));
         if let Some(HarnessStep::ExpectVisible(word)) = steps.last() {
             return self.wrong_word(*word, failure.found, next);
@@ -100,7 +100,7 @@ impl FailedCall<'_> {
             NextEvent::Declared(call, number) => {
                 format!("outside call {number}, to @{}", self.name(call.function))
             }
-            NextEvent::End if self.run.outcome.memory.is_none() => "the trap".to_owned(),
+            NextEvent::End if self.run.observation.memory.is_none() => "the trap".to_owned(),
             NextEvent::End => "the return".to_owned(),
         }
     }
@@ -108,7 +108,7 @@ impl FailedCall<'_> {
     fn expected_event(&self, next: NextEvent) -> String {
         match next {
             NextEvent::Declared(call, _) => format!("a call to @{}", self.name(call.function)),
-            NextEvent::End if self.run.outcome.memory.is_none() => "a trap".to_owned(),
+            NextEvent::End if self.run.observation.memory.is_none() => "a trap".to_owned(),
             NextEvent::End => "a return".to_owned(),
         }
     }
@@ -127,7 +127,7 @@ impl FailedCall<'_> {
         };
         let answered = match next {
             NextEvent::Declared(_, number) => number - 1,
-            NextEvent::End => self.run.outcome.declared_calls.len(),
+            NextEvent::End => self.run.observation.declared_calls.len(),
         };
         let place = match answered {
             0 => "what the function does first".to_owned(),
@@ -207,7 +207,7 @@ impl FailedCall<'_> {
                 let name = format!("argument {} of {}", index + 1, self.name_event(next));
                 (Aspect::OutsideCall, name, call.args.get(index))
             }
-            _ => (Aspect::Result, "the result".to_owned(), self.run.outcome.result()),
+            _ => (Aspect::Result, "the result".to_owned(), self.run.observation.result()),
         }
     }
 

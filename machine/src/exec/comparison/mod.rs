@@ -216,7 +216,7 @@ impl<'a> Comparison<'a> {
                     .iter()
                     .any(|step| matches!(step, HarnessStep::Snapshot))
             });
-            if let (true, Some(expected)) = (has_snapshot, &run.outcome.memory)
+            if let (true, Some(expected)) = (has_snapshot, &run.observation.memory)
                 && let Some(actual) = snapshots.next()
                 && let Some(address) = expected.first_difference(actual)
             {

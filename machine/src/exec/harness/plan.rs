@@ -78,10 +78,10 @@ impl<'a> Planner<'a> {
             std::iter::from_fn(|| barriers.next_if(|barrier| barrier.declared_calls <= ordinal))
                 .count()
         };
-        for (ordinal, declared) in run.outcome.declared_calls.iter().enumerate() {
+        for (ordinal, declared) in run.observation.declared_calls.iter().enumerate() {
             plan.answer(declared, ordinal, barriers_before(ordinal))?;
         }
-        match &run.outcome.ending {
+        match &run.observation.ending {
             Ending::Trapped => plan.steps.push(HarnessStep::RunToTrap),
             Ending::Returned(result) => {
                 plan.finish(call.function, result.as_ref(), frame, barriers_before(usize::MAX))?;

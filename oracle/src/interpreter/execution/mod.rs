@@ -24,7 +24,7 @@ use crate::reference::{
 /// Sees, and may change, each value as it is defined.
 pub type ValueObserver<'a> = &'a mut dyn FnMut(FuncId, Value, &mut [LaneValue]);
 
-/// What lasts from run to run, so that a run allocates only its outcome.
+/// What lasts from run to run, so that a run allocates only its observation.
 pub struct State {
     pub memory: Memory,
     visibility: Visibility,
@@ -289,7 +289,7 @@ impl<'a, 'observer> Execution<'a, 'observer> {
         let Memory { globals, codec, stack, .. } = &self.state.memory;
         let memory = (ending != Ending::Trapped).then(|| globals.image(codec));
         let run = Run {
-            outcome: Observation { ending, memory, declared_calls: self.declared_calls },
+            observation: Observation { ending, memory, declared_calls: self.declared_calls },
             steps: self.steps,
             stack_bytes: stack.most_used,
             coverage: self.coverage,

@@ -110,7 +110,7 @@ pub enum BarrierKind {
 /// A conclusive call.
 #[derive(Clone, Debug)]
 pub struct Run {
-    pub outcome: Observation,
+    pub observation: Observation,
     pub steps: u64,
     /// An estimate of the most stack in use. Compiled code may need a few times as much.
     pub stack_bytes: u64,
