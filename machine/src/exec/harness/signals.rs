@@ -6,8 +6,8 @@
 //! instruction, and the native worker by single-stepping. Only a changed outcome is a finding, so a
 //! stack probe or a dead load is none.
 //!
-//! Such a run costs several ordinary ones. Code that is short, or that comes from a file without a
-//! `noise` line, always gets it. Of other cases a sample does, chosen by their noise. Reduction
+//! Such a run costs several ordinary ones. A file without a `noise` line always gets it, and so does
+//! short code from a slow compiler. Of other cases a sample does, chosen by their noise. Reduction
 //! only shortens the code and clears the noise, so it cannot take a case out of the sample.
 
 use phidiff_ir::{Case, Function};
@@ -22,7 +22,7 @@ use crate::targets::Isa;
 pub enum SignalSample {
     /// For a fast compiler, beside which running the code takes most of the time.
     #[default]
-    Sparse = 64,
+    Sparse = 128,
     Dense = 4,
 }
 
@@ -34,7 +34,10 @@ impl SignalSample {
 
     /// Whether this code of the case is to be run one instruction at a time.
     pub(crate) fn chooses(self, case: &Case, image: &Image) -> bool {
-        self.includes(case) || image.text_size <= SHORT_TEXT
+        match self {
+            Self::Sparse => self.includes(case),
+            Self::Dense => self.includes(case) || image.text_size <= SHORT_TEXT,
+        }
     }
 }
 
