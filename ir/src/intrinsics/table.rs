@@ -72,6 +72,10 @@ macro_rules! with_intrinsic_table {
                 SShlSat "sshl.sat" Shift;
                 UShlSat "ushl.sat" Shift;
             }
+            /// `llvm.clmul`, the carry-less product (LLVM 22)
+            CarrylessMultiply since 22 {
+                Clmul "clmul" Integers(2), loops_over_bits();
+            }
             /// Addition and subtraction with an overflow flag
             AddOverflow {
                 SAddOverflow "sadd.with.overflow" Overflow, builds_on(UAddOverflow);

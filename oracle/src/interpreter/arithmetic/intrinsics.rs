@@ -59,6 +59,7 @@ pub fn meaning(intrinsic: Intrinsic) -> Meaning {
         USubSat => Lanewise(|it| it.unsigned(|[a, b, _]| a.saturating_sub(b))),
         SShlSat => Lanewise(signed_saturating_shift),
         UShlSat => Lanewise(|it| it.shift(|a, by| a.saturating_mul(1 << by).min(mask(it.width)))),
+        Clmul => Lanewise(|it| it.unsigned(|[a, b, _]| carryless_product(a, b))),
 
         SAddOverflow => Overflow { op: BinaryOp::Add, is_signed: true },
         UAddOverflow => Overflow { op: BinaryOp::Add, is_signed: false },
@@ -127,6 +128,10 @@ fn signed_saturating_shift(lanes: Lanes) -> LaneValue {
         ..0 => lanes.clamp(i128::MIN) as u128,
         0.. => lanes.clamp(i128::MAX) as u128,
     })
+}
+
+fn carryless_product(a: u128, b: u128) -> u128 {
+    (0..u128::BITS).filter(|bit| b >> bit & 1 == 1).fold(0, |product, bit| product ^ a << bit)
 }
 
 /// One lane of each operand of an intrinsic.
