@@ -21,8 +21,8 @@ use crate::targets::Isa;
 #[derive(Clone, Copy, Debug, Default)]
 pub enum SignalSample {
     /// For a fast compiler, beside which running the code takes most of the time.
-    #[default]
     Sparse = 128,
+    #[default]
     Dense = 4,
 }
 
