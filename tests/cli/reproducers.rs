@@ -96,3 +96,14 @@ fn a_crash_shows_without_seq() {
     let path = format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap());
     run(&script, "/", &[("PATH", &path)]).exits(1);
 }
+
+#[test]
+fn output_that_is_no_object_gives_status_1() {
+    let cut_short = format!("echo \"$text\" | {} \"$@\" | head -c 200", real_llc());
+    for output in ["echo garbage", "true", &cut_short] {
+        let broken = format!("case $text in *' = add '*) {output}; exit 0;; esac");
+        let (_sandbox, script) = finding(&broken, "aarch64");
+        run(&script, "/", &[]).exits(1);
+        run(&script, "/", &[("LLC", &real_llc())]).exits(0);
+    }
+}

@@ -11,6 +11,9 @@ use crate::{BackendError, CompileFailure, CompileFailureKind, Incident};
 /// How often a run is repeated to tell a crash that comes and goes from a single failure.
 pub const REPEATS: usize = 12;
 
+/// The signature of a run that ends well, and writes what is no object.
+pub const NO_OBJECT: &str = "the compiler's output is no readable object";
+
 /// Whether the compiler fails on the program, as phidiff prints it, in some runs and not in others.
 pub fn is_intermittent(compiler: &impl ExternalCompiler, module: &Module) -> bool {
     let text = InputText::new(&[module], None, compiler.dialect());
@@ -117,7 +120,7 @@ pub fn attempt(
             let rejection = Rejection::Failure(CompileFailure {
                 kind: CompileFailureKind::Crash,
                 pass: None,
-                signature: "the compiler's output is no readable object".to_owned(),
+                signature: NO_OBJECT.to_owned(),
                 output: error.to_string(),
             });
             Ok(Err(FailedRun { finished, rejection }))

@@ -15,7 +15,7 @@ mod libraries;
 
 use phidiff_ir::{FeatureSet, Module, Target};
 
-pub use self::attempt::{ensure_works, is_intermittent, retry};
+pub use self::attempt::{NO_OBJECT, ensure_works, is_intermittent, retry};
 use self::batch::BatchCompilation;
 pub use self::diagnostics::{is_reported_error, running_pass, signal_name};
 pub use self::history::RunHistory;

@@ -17,6 +17,12 @@ compile() {
   cat "$work/said" >&2
   case $status in 129 | 130 | 137 | 143) trouble "$LLC was killed" ;; esac
 }
+# Whether repro.o is a whole object. readelf may only complain of one that is cut short.
+is_object() {
+  command -v readelf >/dev/null || trouble "readelf is needed to read the object"
+  complaints=$(readelf -Sr "$work/repro.o" 2>&1 >/dev/null) && [ -s "$work/repro.o" ] &&
+    case $complaints in *[Ee]rror*) false ;; esac
+}
 said() { grep -qF -- "$1" "$work/said"; }
 said_like() { grep -qE -- "$1" "$work/said"; }
 

@@ -10,7 +10,7 @@ use phidiff_oracle::{GLOBALS_BASE, PADDING_BYTE, Reference, wrap_calls};
 
 use super::target::{LlvmTarget, Runner};
 use super::{LlcInvocation, driver};
-use crate::external::{ExternalCompiler, signal_name};
+use crate::external::{ExternalCompiler, NO_OBJECT, signal_name};
 use crate::{Attachment, CompileFailure, CompileFailureKind, ObservedFailure};
 
 /// Names that the driver or the C library needs for itself.
@@ -70,6 +70,9 @@ fn watch_compiler(failure: &CompileFailure) -> String {
             let pass = pass.map(|pass| said(&format!("# After {pass}")));
             pass.chain([has_message(&failure.signature)]).collect()
         }
+        CompileFailureKind::Crash if failure.signature == NO_OBJECT => {
+            vec!["[ $status = 0 ]".to_owned()]
+        }
         CompileFailureKind::Crash => {
             let own = ["[ $status != 124 ]".to_owned(), is_crash(&failure.signature)];
             own.into_iter().chain(pass.map(|pass| said(pass))).collect()
@@ -82,7 +85,7 @@ fn watch_compiler(failure: &CompileFailure) -> String {
         r#"run=0
 while [ $((run += 1)) -le {runs} ]; do
   compile <"$here/repro.ll"
-  [ $status = 0 ] && [ -s "$work/repro.o" ] && continue
+  [ $status = 0 ] && is_object && continue
   {is_the_bug} && exit 1
   trouble "$LLC fails in another way"
 done
