@@ -234,6 +234,8 @@ impl Parser<'_> {
         let (written, value) = (value, lexer::name(value));
         let is_harmless = match &*key {
             "denormal-fp-math" | "denormal-fp-math-f32" => value.split(',').all(|it| it == "ieee"),
+            // Any other value names a function to call.
+            "probe-stack" if value == "inline-asm" => true,
             key if listed(HARMLESS_KEYS, key) || key.starts_with("no-builtin-") => true,
             key if listed(HARMLESS_IF_FALSE, key) => value == "false",
             key if listed(ERASED_KEYS, key) || value == "false" => {
@@ -246,7 +248,9 @@ impl Parser<'_> {
             return Err(self.unsupported(start, "attribute"));
         }
         match (&*key, &*value) {
-            ("frame-pointer", "all" | "non-leaf" | "none") | ("no-jump-tables", "true") => {
+            ("frame-pointer", "all" | "non-leaf" | "none")
+            | ("no-jump-tables", "true")
+            | ("probe-stack", "inline-asm") => {
                 hints.push(format!("\"{key}\"=\"{value}\""));
             }
             (key, value) if PROCESSOR_KEYS.contains(&key) && !value.is_empty() => {
