@@ -46,6 +46,7 @@ fn check_with(
     kind: FileKind,
 ) -> Result<CheckResults, InputError> {
     let mut matrix = session.matrix(setup).map_err(InputError::general)?;
+    matrix.tester = matrix.tester.thorough(true);
     let mut results = CheckResults::default();
     for flags in file_flags {
         if !session.settings.trust(matrix.tester.backend(), &flags.value) {

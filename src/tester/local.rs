@@ -141,8 +141,11 @@ pub fn run(tester: &Tester, reference: &Reference, code: &Code) -> Result<Outcom
         Some((_, executor)) => executor,
         None => Executor::new(key.0, key.1).map_err(|error| BackendError(error.to_string()))?,
     };
-    let is_fast = tester.backend.runs_in_process();
-    executor.set_signal_sample(if is_fast { SignalSample::Sparse } else { SignalSample::Dense });
+    executor.set_signal_sample(match (tester.thorough, tester.backend.runs_in_process()) {
+        (true, _) => SignalSample::All,
+        (false, true) => SignalSample::Sparse,
+        (false, false) => SignalSample::Dense,
+    });
     let _limit = watchdog::limit(EXECUTOR_TIME_LIMIT);
     let checked = tester.clock.time(Stage::Execute, || executor.check(reference, code));
     EXECUTOR.set(Some((key, executor)));

@@ -59,6 +59,8 @@ pub struct Tester {
     optimising: Arc<optimiser::Optimising>,
     /// Whether each test runs in a process of its own, where an abort or a hang is an outcome.
     isolated: bool,
+    /// Whether every case gets the costly checks, which a campaign makes on a sample.
+    thorough: bool,
     journal: Option<Arc<Journal>>,
 }
 
@@ -76,6 +78,7 @@ impl Tester {
             clock: Arc::default(),
             optimising: Arc::default(),
             isolated: false,
+            thorough: false,
             journal: None,
         }
     }
@@ -83,6 +86,10 @@ impl Tester {
     /// Only the command may isolate, because the other process is the command again.
     pub(crate) fn isolated(&self, isolated: bool) -> Self {
         Self { isolated, ..self.clone() }
+    }
+
+    pub(crate) fn thorough(&self, thorough: bool) -> Self {
+        Self { thorough, ..self.clone() }
     }
 
     /// A tester whose [`test`](Self::test) goes through the journal.

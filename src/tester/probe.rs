@@ -30,6 +30,7 @@ struct Request {
     case: String,
     source: Option<String>,
     config: String,
+    thorough: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -109,6 +110,7 @@ fn ask(
         case: subject.reference.case.to_string(),
         source: subject.source.map(str::to_owned),
         config: config.to_owned(),
+        thorough: tester.thorough,
     };
     let answer = match exchange(&request) {
         Ok((_, Some(death))) if subprocess::was_killed(death.status) => exchange(&request),
@@ -169,6 +171,7 @@ pub fn serve(open: &dyn Fn(&BackendSpec) -> Result<Tester, BackendError>) -> any
             Some(tester) if tester.spec == request.spec => tester,
             _ => open(&request.spec)?,
         };
+        let tester = tester.thorough(request.thorough);
         send(&answer(&tester, &request).unwrap_or_else(|error| Reply::Failed(error.to_string())));
         current = Some(tester);
     }

@@ -47,8 +47,8 @@ impl Executor {
                 return found(place, format!("at least {least}"), align.to_string());
             }
         }
-        let Some(moved) = moved_map(reference, &asked).and_then(|it| reinterpret(reference, it))
-        else {
+        let map = moved_map(reference, &asked, self.sample.is_thorough(reference.case));
+        let Some(moved) = map.and_then(|it| reinterpret(reference, it)) else {
             return Ok(None);
         };
         const WHEN: &str = "when each global has no more than its stated alignment";
@@ -88,7 +88,7 @@ pub(super) fn unlinkable(reference: &Reference, error: ExecError) -> Result<Verd
 
 /// `None` if every global is promised as much as it has, as in a generated case, and no user's constant
 /// is to be protected.
-fn moved_map(reference: &Reference, asked: &Alignments) -> Option<MemoryMap> {
+fn moved_map(reference: &Reference, asked: &Alignments, is_thorough: bool) -> Option<MemoryMap> {
     let module = &reference.case.module;
     let owed = |id: GlobalId| {
         let global = &module.globals[id];
@@ -104,7 +104,7 @@ fn moved_map(reference: &Reference, asked: &Alignments) -> Option<MemoryMap> {
     };
     let constants = constants_to_protect(module);
     let is_wanted = module.globals.keys().any(|id| owed(id) < GLOBAL_ALIGN)
-        || reference.case.noise == 0 && !constants.is_empty();
+        || is_thorough && !constants.is_empty();
     is_wanted.then(|| reference.map.barely_aligned(owed, constants, PAGE))?
 }
 

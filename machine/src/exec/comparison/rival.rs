@@ -48,7 +48,7 @@ impl<'a> Comparison<'a> {
 
     /// Whether the case is a user's own, and not one of a campaign's many.
     pub fn is_thorough(&self) -> bool {
-        self.reference.case.noise == 0
+        self.sample.is_thorough(self.reference.case)
     }
 
     /// The calls that need a barrier or are to be run against the rival, the shortest first.

@@ -6,9 +6,9 @@
 //! instruction, and the native worker by single-stepping. Only a changed outcome is a finding, so a
 //! stack probe or a dead load is none.
 //!
-//! Such a run costs several ordinary ones. A file without a `noise` line always gets it, and so does
-//! short code from a slow compiler. Of other cases a sample does, chosen by their noise. Reduction
-//! only shortens the code and clears the noise, so it cannot take a case out of the sample.
+//! Such a run costs several ordinary ones. A user's file always gets it, and so do a case without
+//! noise and short code from a slow compiler. Of other cases a sample does, chosen by their noise.
+//! Reduction only shortens the code and clears the noise, so it cannot take a case out of the sample.
 
 use phidiff_ir::{Case, Function};
 
@@ -24,6 +24,8 @@ pub enum SignalSample {
     Sparse = 128,
     #[default]
     Dense = 4,
+    /// For a user's files, each of which gets every check in full.
+    All = 1,
 }
 
 impl SignalSample {
@@ -32,10 +34,15 @@ impl SignalSample {
         case.noise.is_multiple_of(self as u64)
     }
 
+    /// Whether the case gets the costly checks in full, and not a campaign's share of them.
+    pub(crate) fn is_thorough(self, case: &Case) -> bool {
+        matches!(self, Self::All) || case.noise == 0
+    }
+
     /// Whether this code of the case is to be run one instruction at a time.
     pub(crate) fn chooses(self, case: &Case, image: &Image) -> bool {
         match self {
-            Self::Sparse => self.includes(case),
+            Self::Sparse | Self::All => self.includes(case),
             Self::Dense => self.includes(case) || image.text_size <= SHORT_TEXT,
         }
     }
@@ -44,7 +51,7 @@ impl SignalSample {
 /// The most bytes of instructions in code that counts as short.
 const SHORT_TEXT: usize = 384;
 
-/// The time for signals, shared among the calls, of a case with noise and of one without.
+/// The time for signals, shared among the calls, of a sampled case and of a thorough one.
 const SAMPLED_NANOS: u32 = 1_000_000;
 const THOROUGH_NANOS: u32 = 20_000_000;
 /// Enough for the slower executor to go as far as the faster one went.
@@ -75,7 +82,7 @@ impl Signals {
         if !sample.chooses(case, image) {
             return Vec::new();
         }
-        let nanos = if case.noise == 0 { THOROUGH_NANOS } else { SAMPLED_NANOS };
+        let nanos = if sample.is_thorough(case) { THOROUGH_NANOS } else { SAMPLED_NANOS };
         let plain =
             Self { nanos: nanos / runs.max(1) as u32, red_zone: isa.red_zone, exposed: (0, 0) };
         let defined = || case.module.functions.iter().filter(|(_, it)| it.body.is_some());

@@ -31,7 +31,7 @@ use crate::address_space::{CODE, Exit, PAGE, STACK};
 use crate::loader::Image;
 use crate::targets::Isa;
 
-/// How many instructions are traced in a case with noise, and in one without.
+/// How many instructions are traced in a sampled case, and in a thorough one.
 const SAMPLED_STEPS: usize = 1000;
 const THOROUGH_STEPS: usize = 250_000;
 
@@ -74,7 +74,7 @@ impl Native {
     }
 
     /// Makes each call that has a barrier or a rival again, one instruction at a time. If there are
-    /// too many instructions, a case without noise has no verdict, unless the calls that are left
+    /// too many instructions, a thorough case has no verdict, unless the calls that are left
     /// take no new path.
     fn check_threads(&mut self, comparison: &mut Comparison) -> Result<Verdict, ExecError> {
         let is_thorough = comparison.is_thorough();
