@@ -27,6 +27,7 @@ use phidiff_ir::{
     Convention, DataLayout, Feature, FeatureSet, FuncId, Function, Module, NEWEST_LLVM,
     OLDEST_LLVM, Op, Signature, Target, Type,
 };
+use phidiff_machine::Abi;
 use phidiff_oracle::harness_can_call;
 
 pub use self::command_line::{CompilerOption, join_values};
@@ -65,12 +66,22 @@ struct Subtarget {
     known: &'static KnownSubtargets,
     /// Each property, with the processor, feature or option that caused it.
     properties: Vec<(Property, String)>,
+    /// The integer registers that `+reserve-x18` and its like keep from the compiler, as bits.
+    reserved: u32,
 }
 
 impl Subtarget {
     fn change(&mut self, adds: EnumSet<Property>, removes: EnumSet<Property>, cause: &str) {
         self.properties.retain(|(property, _)| !removes.contains(*property));
         self.properties.extend(adds.iter().map(|property| (property, cause.to_owned())));
+    }
+
+    fn note_reservation(&mut self, feature: &str) {
+        let (sign, name) = feature.split_at(1);
+        let number = name.strip_prefix("reserve-x").and_then(|number| number.parse().ok());
+        let register = number.and_then(|number| 1u32.checked_shl(number)).unwrap_or(0);
+        self.reserved =
+            if sign == "+" { self.reserved | register } else { self.reserved & !register };
     }
 
     fn cause(&self, of: impl Into<EnumSet<Property>>) -> Option<&str> {
@@ -98,6 +109,18 @@ impl AbiOptions {
     /// Whether a function without attributes has the harness's convention for floats.
     pub fn has_standard_floats(&self) -> bool {
         self.subtarget(None).is_none_or(|it| it.cause(it.known.change_float_abi).is_none())
+    }
+
+    /// The convention of a module's code. A register is reserved only if every function has it so.
+    pub fn abi(&self, module: &Module) -> Abi {
+        let mut reserved = u32::MAX;
+        for (id, _) in module.bodies() {
+            reserved &= self.subtarget(Some(&module.functions[id])).map_or(0, |it| it.reserved);
+            if reserved == 0 {
+                return Abi::C;
+            }
+        }
+        Abi::Reserving(reserved)
     }
 
     /// What a generated program had better not use. Vectors stay if they have registers of their

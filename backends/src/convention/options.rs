@@ -108,7 +108,7 @@ impl AbiOptions {
     pub(super) fn subtarget(&self, function: Option<&Function>) -> Option<Subtarget> {
         let known = KnownSubtargets::of(self.target)?;
         let attribute = |key| function?.attribute(key).filter(|value| !value.is_empty());
-        let mut subtarget = Subtarget { known, properties: Vec::new() };
+        let mut subtarget = Subtarget { known, properties: Vec::new(), reserved: 0 };
         let name = attribute("target-cpu").or(self.processor.as_deref()).unwrap_or("generic");
         let (properties, kind) = match look_up(known.processors, name) {
             Some(properties) => (properties, "processor"),
@@ -127,6 +127,7 @@ impl AbiOptions {
             let unknown = if feature.starts_with('-') { EnumSet::new() } else { Unsafe.into() };
             let (adds, removes) = known.feature(&feature).unwrap_or((unknown, EnumSet::new()));
             subtarget.change(adds, removes, &format!("the feature {feature}"));
+            subtarget.note_reservation(&feature);
         }
         for (properties, option) in &self.properties {
             subtarget.change(*properties, EnumSet::new(), option);

@@ -24,7 +24,7 @@ patterns! {
     IN_FUNCTION = r#"(?m)(?:^- function: +|[Ii]n function:? )'?"?([^\s"')]+)"#;
     BAD_CODE = r"\*\*\* Bad machine code: (.+?) \*\*\*";
     AFTER_PASS = r"(?m)^# After (.+)";
-    MISSING_FEATURE = r"LLVM ERROR: (unable to (?:legalize|translate|lower|map) \w+|cannot select)|error: .*in function .*: (unsupported.*)|(64-bit code requested on a subtarget.*|RV64 target requires an RV64 CPU)";
+    MISSING_FEATURE = r"LLVM ERROR: (unable to (?:legalize|translate|lower|map) \w+|cannot select)|error: .*in function .*: (unsupported.*)|(64-bit code requested on a subtarget.*|RV64 target requires an RV64 CPU|\w[\w ]* register required, but has been reserved)";
     UNREADABLE = r"\.ll:\d+:\d+: error: (.+)|(input module (?:is broken|cannot be verified))";
     ERROR_ON_STDIN = r"<stdin>:\d+:\d+: error: (.+)\n(?: *\d+ \|)?(.*)";
     UNKNOWN_PROCESSOR = r"'(.+)' is not a recognized processor";

@@ -102,7 +102,15 @@ pub fn compile(
         batch.compile_together(group, Some(&SourceFile { text, parsed }))?;
     }
     batch.compile_together(batch.pending(), None)?;
-    Ok(batch.results.into_iter().map(|result| result.expect("all are settled")).collect())
+    let options = compiler.options();
+    let with_abi = |(result, program): (Option<Compiled>, &Program)| {
+        let mut result = result.expect("all are settled");
+        if let Compiled::Code { code, .. } = &mut result {
+            code.abi = options.abi(program.module);
+        }
+        result
+    };
+    Ok(batch.results.into_iter().zip(programs).map(with_abi).collect())
 }
 
 pub fn has_failed(compiled: &Compiled, kind: CompileFailureKind) -> bool {

@@ -24,9 +24,20 @@ pub enum Abi {
     /// The target's C convention, with vectors where LLVM passes them.
     #[default]
     C,
+    /// The same, and the code never changes the integer registers in this set of bits.
+    Reserving(u32),
     /// The built-in compiler's on x86-32: four vector registers, and masks passed as 128-bit
     /// vectors in which only the lowest bit of each lane counts.
     Subzero,
+}
+
+impl Abi {
+    pub(crate) fn reserved_ints(self) -> u32 {
+        match self {
+            Self::Reserving(registers) => registers,
+            Self::C | Self::Subzero => 0,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

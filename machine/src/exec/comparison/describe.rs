@@ -163,6 +163,10 @@ impl FailedCall<'_> {
                 Aspect::PreservedRegister,
                 format!("the preserved register {}", self.register(check.slot)),
             ),
+            SlotRole::ReservedRegister => hex(
+                Aspect::PreservedRegister,
+                format!("the reserved register {} at {at}", self.register(check.slot)),
+            ),
             SlotRole::StackPointer => {
                 hex(Aspect::StackPointer, format!("the stack pointer after {at}"))
             }

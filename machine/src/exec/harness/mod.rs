@@ -98,6 +98,7 @@ struct CallState {
     /// How many calls the code has made to the harness.
     calls: u64,
     library_barriers: u64,
+    reserved_ints: u32,
     /// What [`Slot::Stack`] is relative to.
     frame: u64,
     entry_frame: u64,
@@ -129,6 +130,7 @@ impl<P: Processor> Harness<'_, P> {
                 let protected = self.guest.memory.protect(start.into()..end.into());
                 protected.expect("a process may have a few more mappings");
             }
+            HarnessStep::Reserve(registers) => self.call.reserved_ints = registers,
             HarnessStep::Write { slot, bits, value } => self.write(slot, bits.into(), value)?,
             HarnessStep::Point(address) => self.call.pointee = address.into(),
             HarnessStep::PointAt(object) => self.call.pointee = self.start_of(object),
@@ -310,7 +312,7 @@ impl<P: Processor> Harness<'_, P> {
         let spoiled = DEAD_STACK + u64::from(isa.pushed_bytes()) + argument_bytes;
         let spoiled = &noise.stack()[..noise.stack().len().min(spoiled as usize)];
         self.guest.memory.write(self.call.frame.wrapping_sub(DEAD_STACK), spoiled)?;
-        self.registers.scramble_scratch(isa, noise);
+        self.registers.scramble_scratch(isa, noise, self.call.reserved_ints);
         Ok(())
     }
 

@@ -48,6 +48,7 @@ pub struct Planner<'a> {
     /// Those of the functions that the calls enter, or that the code calls and does not define.
     layouts: SecondaryMap<FuncId, Option<CallLayout>>,
     budget: BlockBudget,
+    reserved_ints: u32,
 }
 
 impl<'a> Planner<'a> {
@@ -59,7 +60,8 @@ impl<'a> Planner<'a> {
                 layouts[id] = Some(CallLayout::new(isa, abi, &function.signature));
             }
         }
-        Self { isa, reference, image, layouts, budget: BlockBudget::new(module, image.text_size) }
+        let budget = BlockBudget::new(module, image.text_size);
+        Self { isa, reference, image, layouts, budget, reserved_ints: abi.reserved_ints() }
     }
 
     /// Appends the steps that make `call` and hold it to `run`.
@@ -140,6 +142,9 @@ impl CallPlan<'_> {
             budget,
             signals,
         });
+        if self.planner.reserved_ints != 0 {
+            self.steps.push(HarnessStep::Reserve(self.planner.reserved_ints));
+        }
         let map = &self.planner.reference.map;
         for pages in map.isolated().iter().map(|constant| pages_of(map.range(*constant))) {
             self.steps
@@ -207,6 +212,7 @@ impl CallPlan<'_> {
         let (bits, residue) = (self.isa.stack_align.ilog2(), self.isa.stack_residue());
         self.expect(Slot::Int(self.isa.stack_pointer), bits, residue, SlotRole::StackAlignment);
         self.expect_float_state(0);
+        self.expect_reserved();
         let args = call.args.iter().zip(&signature.params).zip(&layout.params);
         for (index, ((arg, param), placement)) in args.enumerate() {
             self.follow(*placement);
@@ -251,6 +257,7 @@ impl CallPlan<'_> {
         let (_, signature, layout) = self.planner.function(function)?;
         self.steps.push(HarnessStep::RunTo { exit: Exit::Return.address() as u32 });
         self.expect_preserved(frame);
+        self.expect_reserved();
         self.expect_float_state(u64::from(layout.result == Some(Placement::Whole(Slot::X87Top))));
         if let (Some(value), Some(param), Some(placement)) =
             (result, &signature.result, layout.result)
@@ -277,6 +284,13 @@ impl CallPlan<'_> {
         }
         let (start, end) = frame.watched;
         self.steps.push(HarnessStep::ExpectIntact { start: start as u32, end: end as u32 });
+    }
+
+    fn expect_reserved(&mut self) {
+        for register in members(self.planner.reserved_ints) {
+            let (bits, value) = (self.isa.word_bits(), self.noise.registers(0).int(register));
+            self.expect(Slot::Int(register), bits, value, SlotRole::ReservedRegister);
+        }
     }
 
     fn expect_float_state(&mut self, x87_depth: u64) {

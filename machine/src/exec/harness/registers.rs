@@ -41,8 +41,8 @@ impl Registers {
     }
 
     /// Fills with noise all that a callee may change.
-    pub fn scramble_scratch(&mut self, isa: &Isa, noise: RegisterNoise) {
-        let kept_ints = isa.preserved_ints | 1 << isa.stack_pointer;
+    pub fn scramble_scratch(&mut self, isa: &Isa, noise: RegisterNoise, reserved_ints: u32) {
+        let kept_ints = isa.preserved_ints | reserved_ints | 1 << isa.stack_pointer;
         self.scramble(isa, noise, kept_ints, isa.preserved_vectors);
     }
 

@@ -15,6 +15,8 @@ pub enum HarnessStep {
     Start { noise: Noise, entry: u32, stack_pointer: u32, budget: u64, signals: Signals },
     /// Makes these pages of the data read-only for this call.
     Protect { start: u32, end: u32 },
+    /// Has every callee leave this set of integer registers alone, for this call.
+    Reserve(u32),
     /// Sets the low `bits` bits of a slot, and leaves the noise above them.
     Write { slot: Slot, bits: u8, value: u64 },
     /// Makes [`Slot::Pointee`] relative to this address.
@@ -67,6 +69,7 @@ pub enum SlotRole {
         argument: Option<u16>,
     },
     PreservedRegister,
+    ReservedRegister,
     StackPointer,
     StackAlignment,
     X87Depth,

@@ -36,7 +36,7 @@ fn result(cursor: &mut Cursor, ty: Type) -> Placement {
 
 fn argument(cursor: &mut Cursor, ty: Type) -> Placement {
     let vector_registers = match cursor.abi {
-        Abi::C => 3,
+        Abi::C | Abi::Reserving(_) => 3,
         Abi::Subzero => 4,
     };
     Placement::Whole(if ty.is_vector() {
